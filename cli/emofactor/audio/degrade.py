@@ -1,0 +1,78 @@
+"""Seeded degradations: test conditions, and training copies."""
+
+import io
+from collections.abc import Callable
+
+import numpy as np
+import soundfile
+from scipy import fft
+
+from emofactor.arrays import Array
+from emofactor.audio import RATE
+from emofactor.audio.clean import resample, trim_and_level
+
+PHONE_RATE = 8_000
+PHONE_BAND_HZ = (300, 3_400)
+SNR_DB = 10.0
+REVERB_SECONDS = (0.3, 0.8)
+DIRECT_TO_REVERB_DB = (-3.0, 6.0)
+
+
+def degrade(signal: Array, condition: str, rng: np.random.Generator) -> Array:
+    """A clean signal under a condition, conditioned again as a recording made that way would be."""
+    degraded = CONDITIONS[condition](signal, rng)
+    return trim_and_level((degraded - degraded.mean()).astype(np.float32))
+
+
+def _filtered(signal: Array, gain_at: Callable[[Array], Array]) -> Array:
+    size = fft.next_fast_len(len(signal) + RATE // 10, real=True)
+    return fft.irfft(fft.rfft(signal, size) * gain_at(fft.rfftfreq(size, 1 / RATE) + 1e-3), size)[: len(signal)]
+
+
+def _through_line(signal: Array, codec: str, band_limited: bool) -> Array:
+    if band_limited:
+        low, high = PHONE_BAND_HZ
+        signal = _filtered(signal, lambda hz: ((1 + (low / hz) ** 8) * (1 + (hz / high) ** 32)) ** -0.5)
+    narrow = resample(signal, RATE, PHONE_RATE)
+    coded = io.BytesIO()
+    soundfile.write(coded, 0.7 * narrow / np.abs(narrow).max(), PHONE_RATE, codec, format="WAV")
+    coded.seek(0)
+    return resample(soundfile.read(coded, len(narrow), dtype="float32")[0], PHONE_RATE)
+
+
+def _with_noise(signal: Array, noise: Array) -> Array:
+    return signal + noise * signal.std() / noise.std() * 10 ** (-SNR_DB / 20)
+
+
+def _phone(signal: Array, rng: np.random.Generator) -> Array:
+    """G.711 mu-law at 8 kHz; half of the lines also have the analogue band."""
+    return _through_line(signal, "ULAW", band_limited=rng.random() < 0.5)
+
+
+def _gsm(signal: Array, rng: np.random.Generator) -> Array:
+    return _through_line(signal, "GSM610", band_limited=rng.random() < 0.5)
+
+
+def _white_noise(signal: Array, rng: np.random.Generator) -> Array:
+    return _with_noise(signal, rng.standard_normal(len(signal)))
+
+
+def _traffic(signal: Array, rng: np.random.Generator) -> Array:
+    """Pink noise that swells and fades."""
+    pink = _filtered(rng.standard_normal(len(signal)), lambda hz: np.maximum(hz, 50) ** -0.5)
+    phase = 2 * np.pi * (rng.uniform(0.3, 1.0) * np.arange(len(signal)) / RATE + rng.random())
+    return _with_noise(signal, pink * (1 + 0.5 * np.sin(phase)))
+
+
+def _reverb(signal: Array, rng: np.random.Generator) -> Array:
+    """A direct path, then noise that decays by 60 dB over the reverberation time."""
+    length = int(rng.uniform(*REVERB_SECONDS) * RATE)
+    response = rng.standard_normal(length) * 10 ** (-3 * np.arange(length) / length)
+    response[: RATE // 200] = 0
+    response *= 10 ** (-rng.uniform(*DIRECT_TO_REVERB_DB) / 20) / np.linalg.norm(response)
+    response[0] = 1
+    size = fft.next_fast_len(len(signal) + length, real=True)
+    return fft.irfft(fft.rfft(signal, size) * fft.rfft(response, size), size)[: len(signal) + length]
+
+
+CONDITIONS = {"phone": _phone, "noise": _white_noise, "reverb": _reverb, "gsm": _gsm, "traffic": _traffic}

@@ -1,0 +1,72 @@
+"""From a system's vectors to class scores: scaling, fusion, and one back end or two levels of them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from emofactor.arrays import Array, Settings, Tree
+from emofactor.backends import backend, scaling
+
+IMPOSSIBLE = -1e6  # the score of a class that the identified language's model lacks
+
+
+def fit(
+    parts: list[Array], labels: Sequence[str], languages: Sequence[str] | None, settings: Settings, seed: int
+) -> Tree:
+    """`parts` holds (recording, value) for each representation."""
+    if languages is None:
+        return _fit_level(parts, labels, settings, seed)
+    first = _fit_level(parts, languages, settings, seed)
+    second = {}
+    for index, language in enumerate(first["classes"]):
+        rows = np.flatnonzero(np.array(languages) == language)
+        second[str(index)] = _fit_level([part[rows] for part in parts], [labels[row] for row in rows], settings, seed)
+    return {"classes": np.unique(labels), "language": first, "emotion": second}
+
+
+def score(tree: Tree, parts: list[Array], settings: Settings) -> Array:
+    """(recording, class), in the order of tree['classes']. A wrongly identified language gets the wrong model."""
+    if "language" not in tree:
+        return _score_level(tree, parts, settings)
+    identified = identify(tree, parts, settings)
+    scores = np.full((len(identified), len(tree["classes"])), IMPOSSIBLE)
+    for index in np.unique(identified):
+        rows, level = np.flatnonzero(identified == index), tree["emotion"][str(index)]
+        columns = [list(tree["classes"]).index(name) for name in level["classes"]]
+        scores[np.ix_(rows, columns)] = _score_level(level, [part[rows] for part in parts], settings)
+    return scores
+
+
+def identify(tree: Tree, parts: list[Array], settings: Settings) -> Array:
+    return _score_level(tree["language"], parts, settings).argmax(axis=1)
+
+
+def _fit_level(parts: list[Array], labels: Sequence[str], settings: Settings, seed: int) -> Tree:
+    classes, numbers = np.unique(labels, return_inverse=True)
+    if len(classes) == 1:
+        return {"classes": classes}
+    tree: Tree = {"classes": classes}
+    tree["scaling"] = {
+        str(i): scaling.fit(part, numbers, settings["scaling"], settings["select"]) for i, part in enumerate(parts)
+    }
+    tree["backend"] = backend(settings["backend"]["type"]).fit(
+        _fused(tree, parts, settings), numbers, settings["backend"], seed
+    )
+    return tree
+
+
+def _score_level(tree: Tree, parts: list[Array], settings: Settings) -> Array:
+    if "backend" not in tree:
+        return np.zeros((len(parts[0]), 1))
+    return backend(settings["backend"]["type"]).score(tree["backend"], _fused(tree, parts, settings)).astype(np.float64)
+
+
+def _fused(tree: Tree, parts: list[Array], settings: Settings) -> Array:
+    """Side by side, each representation with the same total variance however wide it is."""
+    scaled = [scaling.apply(tree["scaling"][str(i)], part, settings["scaling"]) for i, part in enumerate(parts)]
+    if len(scaled) == 1:
+        return scaled[0]
+    mean_width = sum(part.shape[1] for part in scaled) / len(scaled)
+    for part in scaled:
+        part *= (mean_width / part.shape[1]) ** 0.5
+    return np.hstack(scaled)

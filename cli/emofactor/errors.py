@@ -1,0 +1,20 @@
+"""The one exception that reaches users as a message, without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UserError(Exception):
+    """Something that the user can put right. The message names the cause and the remedy."""
+
+
+def raise_all(heading: str, problems: Iterable[str]) -> None:
+    """Stop with every problem at once, if there is any."""
+    if found := list(problems):
+        raise UserError("\n  ".join([f"{heading}:", *found]))
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> UserError:
+    """An error for a misspelt name, with the nearest right one."""
+    nearest = get_close_matches(str(name).lower(), list(known), n=1, cutoff=0)
+    return UserError(f"unknown {what} '{name}'" + (f"; did you mean '{nearest[0]}'?" if nearest else ""))

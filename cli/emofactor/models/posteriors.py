@@ -1,0 +1,85 @@
+"""The fast path: a float32 product for the log-likelihoods of a block, then a kernel that sums in float64."""
+
+import numpy as np
+
+from emofactor.arrays import Array
+from emofactor.compiled import kernel
+from emofactor.models.gmm import Gmm
+
+BLOCK_VALUES = 1 << 16  # log-likelihoods a block: they stay in the L2 cache
+PRUNE = 1e-5  # a Gaussian this far below a frame's best gets no share of the frame
+
+
+class Aligner:
+    """Sums moments of frames, weighted by their posteriors under one GMM."""
+
+    def __init__(self, gmm: Gmm, prune: float = PRUNE) -> None:
+        self.gmm = gmm
+        self.beam = np.float32(-np.log(max(prune, 1e-35)))
+        # Working around the global mean keeps the squares small enough for float32.
+        self.origin = (gmm.weights @ gmm.means).astype(np.float32)
+        self.means = gmm.means - self.origin
+        constant = np.log(gmm.weights) - 0.5 * (np.log(2 * np.pi * gmm.variances) + self.means**2 / gmm.variances).sum(
+            1
+        )
+        terms = np.column_stack([constant, self.means / gmm.variances, -0.5 / gmm.variances])
+        self.projection = np.ascontiguousarray(terms.T, np.float32)  # (1 + 2 feature, mixture)
+
+    def moments(self, frames: Array, order: int) -> tuple[Array, float]:
+        """Posterior-weighted sums of [1, x, x²] up to `order`, about the origin, and the log-likelihood."""
+        mixtures, features = self.means.shape
+        frames = np.ascontiguousarray(frames, np.float32)
+        size = max(256, BLOCK_VALUES // mixtures)
+        expanded = np.empty((size, 1 + 2 * features), np.float32)
+        scores = np.empty((size, mixtures), np.float32)
+        sums, total = np.zeros((mixtures, 1 + order * features)), 0.0
+        for start in range(0, len(frames), size):
+            block = frames[start : start + size]
+            rows, row_scores = expanded[: len(block)], scores[: len(block)]
+            _expand(block, self.origin, rows)
+            np.matmul(rows, self.projection, out=row_scores)
+            total += _accumulate(row_scores, row_scores.max(axis=1), rows, self.beam, sums)
+        return sums, total
+
+    def statistics(self, frames: Array) -> tuple[Array, Array]:
+        """Baum-Welch statistics (eqs. 4 and 5), the first order in standard deviations from the GMM's means."""
+        sums, _ = self.moments(frames, order=1)
+        return sums[:, 0], (sums[:, 1:] - sums[:, :1] * self.means) / self.gmm.deviations
+
+
+@kernel
+def _expand(frames: Array, origin: Array, out: Array) -> None:
+    features = frames.shape[1]
+    for t in range(len(frames)):
+        out[t, 0] = 1
+        frame, linear, square = frames[t], out[t, 1 : 1 + features], out[t, 1 + features :]
+        for d in range(features):
+            value = frame[d] - origin[d]
+            linear[d] = value
+            square[d] = value * value
+
+
+@kernel
+def _accumulate(scores: Array, best: Array, expanded: Array, beam: float, sums: Array) -> float:
+    mixtures, width = sums.shape
+    kept = np.empty(mixtures + 1, np.uint32)
+    shares = np.empty(mixtures, np.float32)
+    frame = np.empty(width)
+    total = 0.0
+    for t in range(len(scores)):
+        row, least, count = scores[t], best[t] - beam, np.uint64(0)
+        for mixture in range(mixtures):  # no branch: survivors are few and unpredictable
+            kept[count] = mixture
+            count += np.uint64(row[mixture] >= least)
+        mass = 0.0
+        for k in range(count):
+            shares[k] = np.exp(row[kept[k]] - best[t])
+            mass += shares[k]
+        total += best[t] + np.log(mass)
+        for d in range(width):
+            frame[d] = expanded[t, d]
+        for k in range(count):
+            posterior, target = shares[k] / mass, sums[kept[k]]
+            for d in range(width):
+                target[d] += posterior * frame[d]
+    return total

@@ -1,0 +1,1 @@
+"""Files that the toolkit writes: archives, fingerprints, atomic writes and the work directory."""

@@ -1,0 +1,45 @@
+"""A file appears whole under its name, or not at all."""
+
+import errno
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from emofactor.errors import UserError
+
+PARTIAL_SUFFIX = ".emofactor-partial"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("xb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        remedy = "; free some space and run again, finished work is kept" * (
+            error.errno in (errno.ENOSPC, errno.EDQUOT)
+        )
+        raise UserError(f"cannot write {path}: {error.strerror}{remedy}") from error
+
+
+def write_bytes(path: Path, content: bytes | memoryview) -> None:
+    with replacing(path) as file:
+        file.write(content)
+
+
+def refuse_existing(*paths: Path | None) -> None:
+    """For outputs that the user names: they are never written over."""
+    for path in paths:
+        if path and os.path.lexists(path):
+            raise UserError(f"{path} exists; choose another name, or remove it first")
