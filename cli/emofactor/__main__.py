@@ -1,0 +1,3 @@
+from emofactor.commands.main import main
+
+main()

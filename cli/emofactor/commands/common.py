@@ -1,0 +1,77 @@
+"""What the stage commands share: options, the lock, the log, and failures that name it."""
+
+import logging
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import click
+
+from emofactor.errors import UserError
+from emofactor.store.workdir import WorkDir
+
+RUN_PID = "EMOFACTOR_RUN_PID"
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+FOLDER, FILE = click.Path(file_okay=False, path_type=Path), click.Path(exists=True, dir_okay=False, path_type=Path)
+
+work_option = click.option("--work", type=FOLDER, required=True, envvar="EMOFACTOR_WORK", help="The work directory.")
+nj_option = click.option("--nj", type=click.IntRange(1, 1024), default=CORES, envvar="EMOFACTOR_NJ", help="Threads.")
+cluster_option = click.option(
+    "--cluster",
+    metavar="FILE_OR_ADDRESS",
+    envvar="EMOFACTOR_CLUSTER",
+    help="A Dask scheduler's address, or a YAML file for Slurm, SGE or PBS.",
+)
+pipes_option = click.option("--allow-pipes", is_flag=True, help="Run the commands in a wav.scp.")
+config_option = click.option("--config", type=FILE, help="YAML settings, laid over those in conf/.")
+
+log = logging.getLogger("emofactor")
+
+
+@contextmanager
+def stage(command: str, folder: Path, new: bool = False) -> Iterator[WorkDir]:
+    work = WorkDir(folder)
+    if not new and not work.state.is_dir():
+        raise UserError(f"{work.root} has not been prepared; run stage 0: emofactor prepare RECIPE --work {work.root}")
+    work.lock()
+    _end_with_the_run()
+    path = work.log_path(command)
+    path.parent.mkdir(exist_ok=True)
+    handler = logging.FileHandler(path, encoding="utf-8", errors="backslashreplace")
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+    log.addHandler(handler)
+    logging.getLogger("py.warnings").addHandler(handler)
+    logging.captureWarnings(True)
+    log.setLevel(logging.INFO)
+    log.info("emofactor %s", command)
+    try:
+        yield work
+    except (UserError, OSError) as error:
+        log.info("failed: %s", error)
+        raise UserError(f"{error}\n{command} failed; its log is {path}") from error
+    except Exception as error:
+        log.info("failed", exc_info=True)
+        cause = "out of memory" if isinstance(error, MemoryError) else f"{type(error).__name__}: {error}"
+        raise UserError(f"{cause}\n{command} failed; the details are in its log, {path}") from error
+    finally:
+        log.removeHandler(handler)
+        with suppress(OSError):
+            handler.close()
+
+
+def _end_with_the_run() -> None:
+    """If run.sh is killed, its stage must not live on and hold the lock."""
+
+    def watch(pid: int) -> None:
+        with suppress(ProcessLookupError):
+            while True:
+                os.kill(pid, 0)
+                time.sleep(0.2)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    if RUN_PID in os.environ:
+        threading.Thread(target=watch, args=[int(os.environ[RUN_PID])], daemon=True).start()

@@ -1,0 +1,60 @@
+"""The `emofactor` command."""
+
+import logging
+import os
+import sys
+
+import click
+
+from emofactor import __version__
+from emofactor.commands import export, info, predict, recipe, stages, validate
+from emofactor.errors import UserError
+
+ONE_THREAD = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+class InOrder(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=InOrder,
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
+)
+@click.version_option(__version__, prog_name="emofactor")
+def cli() -> None:
+    """Speech emotion recognition by factor analysis. Start with: emofactor run demo"""
+
+
+for command in (
+    recipe.run,
+    predict.predict,
+    predict.enroll,
+    info.info,
+    export.export,
+    recipe.prepare,
+    validate.validate,
+    *stages.COMMANDS,
+):
+    cli.add_command(command)
+
+
+def main() -> None:
+    os.environ.update(dict.fromkeys(ONE_THREAD, "1"))  # --nj threads are the only parallelism, so sums never vary
+    console = logging.StreamHandler()
+    console.setLevel(logging.WARNING)
+    console.setFormatter(logging.Formatter("warning: %(message)s"))
+    logging.getLogger("emofactor").addHandler(console)
+    logging.raiseExceptions = False  # a log on a full disk must not bury the message about the disk
+    try:
+        sys.exit(cli(prog_name="emofactor", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.Abort:
+        click.echo("interrupted; finished work is kept, and the same command goes on from there", err=True)
+        sys.exit(130)
+    except (UserError, OSError) as error:
+        click.echo(f"error: {error}", err=True)
+        sys.exit(1)

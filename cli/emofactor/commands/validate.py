@@ -1,0 +1,63 @@
+"""`validate`: every problem of a corpus at once, or its hours, speakers and classes."""
+
+from collections import Counter
+from collections.abc import Collection
+from pathlib import Path
+
+import click
+
+from emofactor.commands.common import FOLDER, config_option, log, nj_option, pipes_option, stage
+from emofactor.corpora.utterance import Utterance
+
+
+@click.command()
+@click.argument("corpus", required=False, type=click.Path(exists=True, path_type=Path))
+@click.option("--work", type=FOLDER, envvar="EMOFACTOR_WORK", help="Check a prepared work directory instead.")
+@config_option
+@pipes_option
+@nj_option
+def validate(corpus: Path | None, work: Path | None, config: Path | None, allow_pipes: bool, nj: int) -> None:
+    """Stage 0: check a corpus, and print its hours, speakers and classes.
+
+    CORPUS is a table, a folder sorted by emotion and speaker, or a Kaldi data directory.
+    """
+    if corpus:
+        from emofactor import settings
+        from emofactor.corpora import custom
+        from emofactor.evaluation.folds import own_split
+        from emofactor.pipeline.data import examine
+        from emofactor.pipeline.selection import Selection
+
+        listing = custom.read(corpus.absolute(), settings.load(config)["labels"], allow_pipes)
+        utterances = examine(corpus.name, "custom", listing, nj, None)
+        if any(u.split for u in utterances):
+            own_split(Selection(utterances))
+        click.echo(_summary(corpus.name, utterances))
+    elif work:
+        from emofactor.pipeline.plan import Plan
+
+        with stage("validate", work) as folder:
+            for found in Plan(folder, nj).corpora.values():
+                summary = (
+                    _summary(found.name, found.utterances.utterances)
+                    if found.utterances
+                    else f"{found.name}: {found.missing or found.title}"
+                )
+                log.info("%s", summary)
+                click.echo(summary)
+                for note in found.notes:
+                    log.warning("%s: %s", found.name, note)
+    else:
+        raise click.UsageError("give a CORPUS, or --work")
+
+
+def _summary(name: str, utterances: Collection[Utterance]) -> str:
+    hours, speakers = sum(u.seconds for u in utterances) / 3600, sorted({u.speaker for u in utterances})
+    named = f" ({', '.join(speakers)})" if len(speakers) <= 24 else ""
+    lines = [f"{name}: {len(utterances)} recordings, {hours:.2f} hours, {len(speakers)} speakers{named}"]
+    for title, field in (("classes", "emotion"), ("languages", "language"), ("splits", "split")):
+        if counts := Counter(value for u in utterances if (value := getattr(u, field))):
+            lines.append(
+                f"  {len(counts)} {title}: " + ", ".join(f"{value} {count}" for value, count in sorted(counts.items()))
+            )
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""Corpora: finding, reading and checking them, and the Kaldi data directory that they all become."""

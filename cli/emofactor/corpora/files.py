@@ -1,0 +1,74 @@
+"""Finding audio files in folders, and the files that lists name."""
+
+import os
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+from emofactor.audio import SUFFIXES
+from emofactor.errors import UserError
+from emofactor.text import INVISIBLE
+
+
+def walk(root: Path) -> Iterator[Path]:
+    """Every file below `root` in a fixed order, through links, without hidden files and macOS's shadows."""
+
+    def refuse(error: OSError) -> None:
+        raise UserError(f"cannot list {error.filename}: {error.strerror}")
+
+    visited = set()
+    for folder, folders, names in os.walk(root, onerror=refuse, followlinks=True):
+        if (real := os.path.realpath(folder)) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "__MACOSX")
+        yield from (Path(folder, name) for name in sorted(names) if not name.startswith("."))
+
+
+def is_audio(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES
+
+
+def audio_files(root: Path) -> list[Path]:
+    return [path for path in walk(root) if is_audio(path)]
+
+
+def resolve(written: str, list_folder: Path) -> str:
+    """The file that a list means. A missing one is returned as it would be, for validation to report."""
+    if os.path.isabs(written) and os.path.exists(written):
+        return _without_dots(written)
+    text = written.translate(INVISIBLE).strip().strip('"')
+    spellings = [text, *(unicodedata.normalize(form, text.replace("\\", "/")) for form in ("NFC", "NFD"))]
+    candidates = [
+        [os.path.join(base, os.path.expanduser(name)) for name in spellings]
+        for base in (list_folder.absolute(), Path.cwd())
+    ]
+    for lookup in (_exactly, _in_any_case):
+        found = [path for paths in candidates if (path := next(filter(None, map(lookup, paths)), None))]
+        if len(found) == 2 and found[0] != found[1] and not os.path.samefile(*found):
+            raise UserError(f"'{text}' names two different files, {found[0]} and {found[1]}; write the full path")
+        if found:
+            return _without_dots(found[0])
+    return _without_dots(candidates[0][1])
+
+
+def _without_dots(path: str) -> str:
+    """'..' is followed as the system follows it; the file keeps its own name even if it is a link."""
+    folder, name = os.path.split(path)
+    return os.path.join(os.path.realpath(folder) if ".." in folder else os.path.normpath(folder), name)
+
+
+def _exactly(path: str) -> str | None:
+    return path if os.path.exists(path) else None
+
+
+def _in_any_case(path: str) -> str | None:
+    """Lists made on Windows or macOS need not match the case of the names."""
+    if os.path.exists(path):
+        return path
+    parent, name = os.path.split(path)
+    if parent == path or not (folder := _in_any_case(parent)) or not os.path.isdir(folder):
+        return None
+    matches = [entry for entry in [*os.listdir(folder), "..", "."] if entry.casefold() == name.casefold()]
+    return os.path.join(folder, matches[0]) if len(matches) == 1 else None

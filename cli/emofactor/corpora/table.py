@@ -1,0 +1,160 @@
+"""A corpus as a table: CSV, TSV or a spreadsheet, with a header somewhere near the top."""
+
+import csv
+import datetime
+import io
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from emofactor.corpora.fields import parse_channel, parse_span
+from emofactor.corpora.files import resolve
+from emofactor.corpora.listing import Listing, with_ids
+from emofactor.corpora.utterance import Utterance
+from emofactor.errors import UserError
+from emofactor.text import check_size, label, read_text, tidy
+
+SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
+SUFFIXES = (".csv", ".tsv", ".txt", ".list", ".lst", *SPREADSHEETS)
+SEPARATORS = ",;\t|"
+HEADER_WITHIN_ROWS = 50
+MAX_ROWS = 1_000_000
+# The first name that a table has wins.
+COLUMNS = {
+    "path": ("path", "filepath", "audiopath", "file", "filename", "audio", "audiofile", "wav", "recording"),
+    "speaker": ("speaker", "speakerid", "spk"),
+    "emotion": ("emotion", "emotionlabel", "label"),
+    "language": ("language", "lang"),
+    "start": ("start", "starttime"),
+    "end": ("end", "endtime"),
+    "channel": ("channel",),
+    "split": ("split",),
+}
+
+
+class NoHeaderError(UserError):
+    """No row names a path column."""
+
+
+def read(path: Path, required: Sequence[str] = ("speaker", "emotion")) -> Listing:
+    header, rows = _header_and_rows(path)
+    names = _names(header)
+    columns = {
+        field: names.index(name)
+        for field, known in COLUMNS.items()
+        if (name := next((n for n in known if n in names), ""))
+    }
+    if missing := [field for field in required if field not in columns]:
+        raise UserError(
+            f"{path} has no '{missing[0]}' column; its columns are: {', '.join(filter(None, map(tidy, header)))}"
+        )
+    if twice := [field for field, index in columns.items() if names.count(names[index]) > 1]:
+        raise UserError(f"{path} has two '{twice[0]}' columns; remove or rename one")
+    listing = Listing(sources=[path])
+    seen: dict[tuple, tuple[int, Utterance]] = {}
+    for number, row in rows:
+        if not tidy("".join(row)) or _names(row) == names:
+            continue
+        try:
+            if tidy("".join(row[len(header) :])):
+                raise UserError("it has more cells than the header; quote cells that hold the separator")
+            utterance = _utterance(
+                {field: row[index] for field, index in columns.items() if index < len(row)}, path.parent
+            )
+        except UserError as error:
+            listing.problems.append(f"{path}, row {number}: {error}")
+            continue
+        key = (utterance.path, utterance.start, utterance.end, utterance.channel)
+        first_number, first = seen.setdefault(key, (number, utterance))
+        for field in ("speaker", "emotion", "language", "split"):
+            if label(one := getattr(first, field)) != label(other := getattr(utterance, field)):
+                listing.problems.append(
+                    f"{path}, rows {first_number} and {number}: conflicting labels for {utterance.where}: {field} '{one}' and '{other}'"
+                )
+    listing.utterances = with_ids([utterance for _, utterance in seen.values()])
+    return listing
+
+
+def _utterance(cells: dict[str, str], folder: Path) -> Utterance:
+    if not tidy(cells.get("path", "")):
+        raise UserError("it has no path")
+    start, end = parse_span(cells.get("start", ""), cells.get("end", ""))
+    return Utterance(
+        id="",
+        path=resolve(cells["path"], folder),
+        speaker=tidy(cells.get("speaker", "")),
+        emotion=label(cells.get("emotion", "")),
+        language=label(cells.get("language", "")),
+        start=start,
+        end=end,
+        channel=parse_channel(cells.get("channel", ""), first=1),
+        split=label(cells.get("split", "")),
+    )
+
+
+def _names(row: Sequence[str]) -> list[str]:
+    """'Start (s)' and 'speaker_id' as 'start' and 'speakerid'."""
+    return [re.sub(r"[(\[]s(ec(onds)?)?[)\]]|[\W_]", "", label(cell)) for cell in row]
+
+
+def _header_and_rows(path: Path) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
+    """Of every sheet or separator, the reading in which a row near the top names the most columns."""
+    readings = []
+    for rows in _sheets(path) if path.suffix.lower() in SPREADSHEETS else _separated(path):
+        for index, row in enumerate(rows[:HEADER_WITHIN_ROWS]):
+            names = set(_names(row))
+            if not names.isdisjoint(COLUMNS["path"]):
+                readings.append((sum(not names.isdisjoint(known) for known in COLUMNS.values()), index, rows))
+    if not readings:
+        raise NoHeaderError(f"{path} has no header row with a 'path' column")
+    count, index, rows = max(readings, key=lambda reading: reading[0])
+    if path.suffix.lower() in SPREADSHEETS and any(other is not rows and n == count for n, _, other in readings):
+        raise UserError(f"{path} lists recordings on several sheets; put them on one")
+    if len(rows) > MAX_ROWS:
+        raise UserError(f"{path} has more than the limit of {MAX_ROWS:,} rows")
+    return rows[index], islice(enumerate(rows, 1), index + 1, None)
+
+
+def _separated(path: Path) -> Iterator[list[list[str]]]:
+    text = read_text(path)
+    if text.count("\n") > MAX_ROWS:
+        raise UserError(f"{path} has more than the limit of {MAX_ROWS:,} rows")
+    errors = []
+    for separator in SEPARATORS:
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        if separator != "," and separator not in text[:100_000]:
+            continue
+        try:
+            rows = list(reader)
+        except csv.Error as error:
+            errors.append(f"{path}, line {reader.line_num}: {error}")
+            continue
+        # An unclosed quote swallows the rows after it into one cell.
+        if any(row and row[-1].endswith("\n") and separator in row[-1] for row in rows[-1:]):
+            errors.append(f"{path}, row {len(rows)}: a quotation mark is never closed")
+        else:
+            yield rows
+    if errors:
+        raise UserError(errors[0])
+
+
+def _sheets(path: Path) -> list[list[list[str]]]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    check_size(path)
+    try:
+        book = CalamineWorkbook.from_path(str(path))
+        sheets = [
+            book.get_sheet_by_name(name).to_python(skip_empty_area=False, nrows=MAX_ROWS + 1)
+            for name in book.sheet_names
+        ]
+    except CalamineError as error:
+        raise UserError(f"{path} is not a readable spreadsheet ({error})") from error
+    return [[[_cell_text(cell) for cell in row] for row in sheet] for sheet in sheets]
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, datetime.timedelta):
+        cell = cell.total_seconds()
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)

@@ -1,0 +1,1 @@
+"""Protocols and figures: folds, tasks and metrics."""

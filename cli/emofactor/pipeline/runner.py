@@ -1,0 +1,115 @@
+"""Running the missing jobs of one command."""
+
+import logging
+import shutil
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from importlib import import_module
+
+from emofactor.errors import UserError
+from emofactor.pipeline.jobs import STAGES, Graph, Job
+from emofactor.pipeline.progress import progress_bar
+from emofactor.pipeline.workers import Workers, local_workers
+from emofactor.store.fingerprint import file_state, fingerprint
+from emofactor.store.workdir import WorkDir
+
+SPARE_BYTES = 20e6
+LARGE_JOB_SECONDS = 2 * 3600  # such a job gets all workers to itself
+
+log = logging.getLogger(__name__)
+
+
+def run_command(command: str, jobs: list[Job], graph: Graph, work: WorkDir, nj: int, cluster: str | None) -> None:
+    own = [job for job in jobs if job.step.command == command]
+    pending = [job for job in own if not job.output.path.exists()]
+    require([job for job in graph.behind(job.output for job in pending) if job.step.command != command], work)
+    _verify(command, [job for job in own if job.output.path.exists()], work)
+    if not pending:
+        log.info("nothing to do: %d archives are up to date", len(own))
+        if own:
+            print(f"{command:<22} up to date", file=sys.stderr)
+        return
+    _check_space(pending, work)
+    with closing(_workers(nj, cluster, work)) as workers, progress_bar(command, len(pending)) as show:
+        done = 0
+        for wave in _waves(pending):
+            large = [job for job in wave if job.seconds > LARGE_JOB_SECONDS or len(wave) < workers.count]
+            for job in large:
+                log.info("%s", execute(job, workers, lambda share, done=done: show(done + share)))  # type: ignore[misc]
+                show(done := done + 1)
+            small = sorted((job for job in wave if job not in large), key=lambda job: -job.seconds)
+            for line in workers.map(execute, small, ahead=256):
+                log.info("%s", line)
+                show(done := done + 1)
+    work.remember(f"verified-{command}", _stamp(own))
+
+
+def require(jobs: list[Job], work: WorkDir) -> None:
+    """Stop, naming the first stage to run, unless all of these are done."""
+    if missing := [job for job in jobs if not job.output.path.exists()]:
+        first = min(missing, key=lambda job: list(STAGES).index(job.step.command))
+        stage = STAGES[first.step.command]
+        raise UserError(
+            f"the input from stage {stage} is missing or outdated ({first.description}); run again with --stage {stage},"
+            f" or run 'emofactor {first.step.command} --work {work.root}'"
+        )
+
+
+def execute(job: Job, workers: Workers | None = None, show: Callable[[float], None] = lambda share: None) -> str:
+    """Write one job's archive, and return its line for the log."""
+    from emofactor.steps.context import Context
+    from emofactor.store import archive
+
+    started = time.monotonic()
+    module, function = job.step.function.split(".")
+    context = Context(job.output, job.description, workers or Workers(), show)
+    warnings.filterwarnings("ignore", module="sklearn.neural_network")  # its epochs are a setting, not a failure
+    tree = getattr(import_module(f"emofactor.steps.{module}"), function)(context, **job.inputs)
+    settings = {name: value for name, value in job.inputs.items() if name.endswith("settings") or name == "seed"}
+    archive.write(
+        job.output.path, archive.Header(job.output.kind, job.output.fingerprint, settings, job.description), tree
+    )
+    context.finish()
+    return f"{job.description} -> exp/{job.output.kind}/{job.output.path.name} ({time.monotonic() - started:.2f} s)"
+
+
+def _workers(nj: int, cluster: str | None, work: WorkDir) -> Workers:
+    if not cluster:
+        return local_workers(nj)
+    from emofactor.pipeline.cluster import Cluster
+
+    return Cluster(cluster, nj, work.root / "log" / "cluster")
+
+
+def _waves(jobs: list[Job]) -> Iterator[list[Job]]:
+    while jobs:
+        unmade = {job.output.fingerprint for job in jobs}
+        ready = {job for job in jobs if unmade.isdisjoint(stored.fingerprint for stored in job.needs)}
+        yield [job for job in jobs if job in ready]
+        jobs = [job for job in jobs if job not in ready]
+
+
+def _stamp(jobs: list[Job]) -> str:
+    return fingerprint([(job.output.fingerprint, file_state(job.output.path)) for job in jobs])
+
+
+def _verify(command: str, jobs: list[Job], work: WorkDir) -> None:
+    """Open the finished archives, unless none was touched since they were last opened."""
+    if jobs and work.recall(f"verified-{command}") != (stamp := _stamp(jobs)):
+        from emofactor.steps.reading import opened
+
+        for job in jobs:
+            with opened(job.output):
+                pass
+        work.remember(f"verified-{command}", stamp)
+
+
+def _check_space(jobs: list[Job], work: WorkDir) -> None:
+    needed, free = sum(job.size for job in jobs) + SPARE_BYTES, shutil.disk_usage(work.root).free
+    if needed > free:
+        raise UserError(
+            f"not enough disk space in {work.root}: this stage needs about {needed / 1e6:,.0f} MB, and {free / 1e6:,.0f} MB are free"
+        )

@@ -1,0 +1,1 @@
+"""What each job computes: function(context, **inputs) returns the arrays of its archive."""

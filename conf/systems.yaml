@@ -1,0 +1,129 @@
+# Front ends, representations, back ends, and the systems made of them. One setting serves all corpora.
+# A --config file changes any value here, or adds an entry that is `like` another. See docs/settings.md.
+
+labels:              # of a user's own corpus
+  neutral: neutral   # the name of its neutral class
+  mapping: {}        # label -> label
+  folders: auto      # or emotion/speaker, speaker/emotion
+
+augmentation: [phone, noise, reverb]   # training copies; gsm and traffic are kept for testing
+
+features:
+  sdc67:             # first paper, section 2.5
+    type: cepstra
+    window_ms: 25
+    preemphasis: 0.97
+    filters: 40
+    cepstra: 16
+    energy_seconds: 5.0   # time constant of the leaky mean; 0 leaves the energy out
+    delta_cepstra: 10     # N
+    delta_window: 2       # d
+    delta_shift: 3        # P
+    first_block: -2       # blocks lie at t + iP, from this i on
+    delta_blocks: 5
+  sdc112: {like: sdc67, window_ms: 20, filters: 24, cepstra: 12, energy_seconds: 0.0, delta_window: 1, first_block: 0, delta_blocks: 10}
+  mfcc12: {like: sdc112, delta_blocks: 0}
+  functionals: {type: functionals}
+  smile: {type: smile}
+  encoder:
+    type: encoder
+    model: openai/whisper-small   # a Hugging Face name or a folder
+    revision: ""                  # empty: the newest, which the run then pins
+    depth: 0.75                   # the share of its layers that is run
+  embeddings: {type: embeddings, path: ""}
+
+background:
+  features: sdc67
+  hours: 1.2         # of LibriSpeech when it is found; a --background is used whole
+  ubm:
+    mixtures: 64
+    growth_iterations: 4       # at each doubling, on a sample
+    frames_per_gaussian: 200   # the size of that sample
+    iterations: 10             # on all frames
+    variance_floor: 0.01       # times the global variance
+  eigenvoices: {rank: 50, iterations: 10}
+
+representations:
+  emotion-factors: {type: emotion-factors, neutral_shift: true, relevance: 0.0}
+  supervector: {type: supervector, relevance: 8.0}
+  ivector:
+    type: ivector
+    features: sdc112
+    ubm: {mixtures: 256, growth_iterations: 2, frames_per_gaussian: 200, iterations: 2, variance_floor: 1.0}
+    total_variability: {rank: 100, iterations: 2}
+  ivector-mfcc: {like: ivector, features: mfcc12}
+  functionals: {type: direct, features: functionals}
+  smile: {type: direct, features: smile}
+  encoder: {type: direct, features: encoder}
+  embeddings: {type: direct, features: embeddings}
+
+backends:
+  gb: {type: gaussian, smoothing: 0.0}
+  smoothed-gb: {like: gb, smoothing: 1.0}
+  plda: {type: plda, smoothing: 1.0}
+  elm20: {type: elm, nodes: 20, ensemble: 5, cost: 1.0}
+  elm200: {like: elm20, nodes: 200}
+  crf: {type: crf, cost: 1.0}
+  svm: {type: svm, cost: 0.02}
+  wide-svm: {like: svm, cost: 0.003}
+  dnn: {type: dnn, layers: 2, nodes: 128, penalty: 0.1, epochs: 40}
+  cnn: {type: cnn, channels: 16, penalty: 0.001, epochs: 30}
+  ridge: {type: ridge, penalty: 0.3}
+
+systems:
+  ef-gb:
+    vectors: [emotion-factors]
+    backend: gb
+    scaling: none               # or standard, length
+    select: 0                   # keep this many columns of each wider representation; 0 keeps all
+    speaker_norms: [none, enrolled, pooled]
+    speaker_scaling: false      # also normalise the vectors by speaker
+    enrolment_weight: 0.7       # the share of the enrolled mean that speaker scaling removes
+    augment: [none, enrolled]   # rows trained on the degraded copies even for a clean task
+    calibration_folds: 3        # of three groups of training speakers, how many are held out in turn
+    two_level: false
+    multilingual: false         # trains on all languages, in the multilingual recipe
+  ef-elm: {like: ef-gb, backend: elm20, scaling: standard, speaker_norms: [pooled], augment: [], calibration_folds: 0}
+  ef-gb-standardised: {like: ef-elm, backend: gb, scaling: none, speaker_scaling: true}
+  smile-elm200: {like: ef-elm, vectors: [smile], backend: elm200, select: 70, speaker_scaling: true}
+  smile-elm20: {like: smile-elm200, backend: elm20}
+  smile-svm: {like: smile-elm200, backend: wide-svm, select: 0}
+  fusion-elm: {like: smile-elm200, vectors: [smile, emotion-factors]}
+
+  ivector-gb: {like: ef-elm, vectors: [ivector], backend: smoothed-gb, scaling: length, speaker_norms: [none]}
+  ivector-crf: {like: ivector-gb, backend: crf}
+  ivector-svm: {like: ivector-gb, backend: svm}
+  ivector-plda: {like: ivector-gb, backend: plda}
+  ivector-dnn: {like: ivector-gb, backend: dnn}
+  ivector-cnn: {like: ivector-gb, backend: cnn}
+  ivector-mfcc-gb: {like: ivector-gb, vectors: [ivector-mfcc]}
+  ivector-mfcc-crf: {like: ivector-crf, vectors: [ivector-mfcc]}
+  ivector-mfcc-svm: {like: ivector-svm, vectors: [ivector-mfcc]}
+  ivector-mfcc-plda: {like: ivector-plda, vectors: [ivector-mfcc]}
+  ivector-mfcc-dnn: {like: ivector-dnn, vectors: [ivector-mfcc]}
+  ivector-mfcc-cnn: {like: ivector-cnn, vectors: [ivector-mfcc]}
+  twolevel-crf: {like: ivector-crf, two_level: true, multilingual: true}
+  twolevel-svm: {like: ivector-svm, two_level: true, multilingual: true}
+  twolevel-plda: {like: ivector-plda, two_level: true, multilingual: true}
+  twolevel-dnn: {like: ivector-dnn, two_level: true, multilingual: true}
+  twolevel-cnn: {like: ivector-cnn, two_level: true, multilingual: true}
+  twolevel-mfcc-crf: {like: twolevel-crf, vectors: [ivector-mfcc]}
+  twolevel-mfcc-svm: {like: twolevel-svm, vectors: [ivector-mfcc]}
+  twolevel-mfcc-plda: {like: twolevel-plda, vectors: [ivector-mfcc]}
+  twolevel-mfcc-dnn: {like: twolevel-dnn, vectors: [ivector-mfcc]}
+  twolevel-mfcc-cnn: {like: twolevel-cnn, vectors: [ivector-mfcc]}
+  universal-crf: {like: ivector-crf, multilingual: true}
+  universal-svm: {like: ivector-svm, multilingual: true}
+  universal-plda: {like: ivector-plda, multilingual: true}
+  universal-dnn: {like: ivector-dnn, multilingual: true}
+  universal-cnn: {like: ivector-cnn, multilingual: true}
+
+  light:
+    like: ef-gb
+    vectors: [functionals, supervector]
+    backend: ridge
+    scaling: standard
+    speaker_scaling: true
+    augment: [none, enrolled]
+  encoder: {like: light, vectors: [encoder]}
+  embeddings: {like: light, vectors: [embeddings], augment: []}

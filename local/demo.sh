@@ -1,0 +1,6 @@
+#!/usr/bin/env bash
+# Synthetic voices.
+# shellcheck source=utils/stage.sh
+. "$(dirname "$0")/../utils/stage.sh"
+
+emofactor prepare --only demo "$@"

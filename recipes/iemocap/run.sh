@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# IEMOCAP (English): the first paper's Tables 1 to 3, and the second paper's systems.
+# Options: run.sh --help
+# shellcheck source=utils/options.sh
+. "$(dirname "$0")/../../utils/options.sh" iemocap "$@"
+
+stage 0 local/iemocap.sh
+stage 0 local/background.sh
+stage 0 steps/validate.sh
+stage 1 steps/features.sh
+stage 2 steps/ubm.sh
+stage 3 steps/statistics.sh
+stage 4 steps/subspaces.sh
+stage 5 steps/factors.sh
+stage 6 steps/scoring.sh
+stage 7 steps/report.sh

@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# Stage 6: back ends and scores for each fold, calibration, and the saved models.
+# shellcheck source=utils/stage.sh
+. "$(dirname "$0")/../utils/stage.sh"
+
+emofactor train-backend "$@"
+emofactor score "$@"

@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Stage 4: eigenvoices U, total variability T, and the emotion matrix V with its neutral shift.
+# shellcheck source=utils/stage.sh
+. "$(dirname "$0")/../utils/stage.sh"
+
+emofactor train-eigenvoices "$@"
+emofactor train-tv "$@"
+emofactor train-emotion-space "$@"
