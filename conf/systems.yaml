@@ -54,7 +54,7 @@ representations:
   ivector-mfcc: {like: ivector, features: mfcc12}
   functionals: {type: direct, features: functionals}
   smile: {type: direct, features: smile}
-  encoder: {type: direct, features: encoder}
+  encoder: {type: direct, features: encoder, emphasis: 1.0}   # a column weighs its depth to this power
   embeddings: {type: direct, features: embeddings}
 
 backends:
@@ -78,9 +78,9 @@ systems:
     select: 0                   # keep this many columns of each wider representation; 0 keeps all
     speaker_norms: [none, enrolled, pooled]
     speaker_scaling: false      # also normalise the vectors by speaker
-    enrolment_weight: 0.7       # the share of the enrolled mean that speaker scaling removes
+    enrolment_weight: 0.5       # the share of the enrolled offset that speaker scaling removes
     augment: [none, enrolled]   # rows trained on the degraded copies even for a clean task
-    calibration_folds: 3        # of three groups of training speakers, how many are held out in turn
+    calibration_folds: 1        # of three groups of training speakers, how many are held out in turn
     two_level: false
     multilingual: false         # trains on all languages, in the multilingual recipe
   ef-elm: {like: ef-gb, backend: elm20, scaling: standard, speaker_norms: [pooled], augment: [], calibration_folds: 0}
@@ -124,6 +124,6 @@ systems:
     backend: ridge
     scaling: standard
     speaker_scaling: true
-    augment: [none, enrolled]
+    calibration_folds: 3
   encoder: {like: light, vectors: [encoder]}
   embeddings: {like: light, vectors: [embeddings], augment: []}

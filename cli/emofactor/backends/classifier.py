@@ -62,11 +62,10 @@ def _score_level(tree: Tree, parts: list[Array], settings: Settings) -> Array:
 
 
 def _fused(tree: Tree, parts: list[Array], settings: Settings) -> Array:
-    """Side by side, each representation with the same total variance however wide it is."""
+    """Side by side, each representation with the same total weight however wide it is."""
     scaled = [scaling.apply(tree["scaling"][str(i)], part, settings["scaling"]) for i, part in enumerate(parts)]
-    if len(scaled) == 1:
-        return scaled[0]
     mean_width = sum(part.shape[1] for part in scaled) / len(scaled)
-    for part in scaled:
-        part *= (mean_width / part.shape[1]) ** 0.5
-    return np.hstack(scaled)
+    for part, emphasis in zip(scaled, settings["emphasis"], strict=True):
+        weights = np.linspace(0, 1, part.shape[1] + 1)[1:] ** emphasis
+        part *= np.sqrt(mean_width * weights / weights.sum()).astype(part.dtype)
+    return np.hstack(scaled) if len(scaled) > 1 else scaled[0]

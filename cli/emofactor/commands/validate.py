@@ -58,6 +58,7 @@ def _summary(name: str, utterances: Collection[Utterance]) -> str:
     for title, field in (("classes", "emotion"), ("languages", "language"), ("splits", "split")):
         if counts := Counter(value for u in utterances if (value := getattr(u, field))):
             lines.append(
-                f"  {len(counts)} {title}: " + ", ".join(f"{value} {count}" for value, count in sorted(counts.items()))
+                f"  {title} ({len(counts)}): "
+                + ", ".join(f"{value} {count}" for value, count in sorted(counts.items()))
             )
     return "\n".join(lines)

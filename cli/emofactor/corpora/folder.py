@@ -10,8 +10,7 @@ from emofactor.errors import UserError
 from emofactor.text import label, tidy
 
 EMOTION_WORDS = frozenset(
-    "angry anger ang happy happiness hap joy neutral neu sad sadness fearful fear disgusted disgust surprised surprise"
-    " bored boredom calm".split()
+    ["angry", "anger", "ang", "happy", "happiness", "hap", "joy", "neutral", "neu", "sad", "sadness", "fearful", "fear", "disgusted", "disgust", "surprised", "surprise", "bored", "boredom", "calm"]
 )
 
 

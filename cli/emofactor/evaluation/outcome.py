@@ -7,7 +7,7 @@ import numpy as np
 
 from emofactor.arrays import Array, Settings
 from emofactor.evaluation import metrics
-from emofactor.models.calibration import log_softmax
+from emofactor.models import calibration
 from emofactor.pipeline.plan import Row
 from emofactor.steps.reading import read_tree
 from emofactor.steps.scoring import on_classes
@@ -24,10 +24,9 @@ class Outcome:
         labels = [getattr(u, self.task.target) for u in self.utterances]
         self.classes = sorted({name for fold in scored for name in fold["classes"]}.union(labels))
         self.calibrated = all(fold.calibration for fold in row.folds)
-        scales = [read_tree(fold.calibration)["scale"] if fold.calibration else 1.0 for fold in row.folds]
-        self.log_probabilities = log_softmax(
-            np.vstack([s * on_classes(fold, self.classes) for s, fold in zip(scales, scored, strict=True)])
-        )
+        for fold, tree in zip(row.folds, scored, strict=True):
+            tree["scores"] = calibration.apply(read_tree(fold.calibration) if fold.calibration else {}, tree["scores"])
+        self.log_probabilities = calibration.log_softmax(np.vstack([on_classes(tree, self.classes) for tree in scored]))
         self.reference = np.array([self.classes.index(name) for name in labels])
         self.predicted = self.log_probabilities.argmax(axis=1)
         one_corpus = len({u.corpus for u in self.utterances}) == 1

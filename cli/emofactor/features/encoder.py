@@ -37,9 +37,10 @@ def extract(signals: list[Array], settings: Settings) -> list[Array]:
 
 
 def _pooled(moments: Array) -> Array:
+    """Layer after layer, its mean and its standard deviation."""
     count, first, second = moments
     mean = first / count
-    return np.concatenate([mean, np.sqrt(np.maximum(second / count - mean**2, 0))], axis=None, dtype=np.float32)
+    return np.hstack([mean, np.sqrt(np.maximum(second / count - mean**2, 0))]).astype(np.float32).ravel()
 
 
 def _batches(windows: list[tuple[int, Array]], samples: int) -> Iterator[list[tuple[int, Array]]]:

@@ -20,7 +20,7 @@ from emofactor.errors import UserError, raise_all
 from emofactor.features import front_end, missing_extra
 from emofactor.inference.profile import Profile
 from emofactor.inference.timeline import Segment, with_context
-from emofactor.models.calibration import log_softmax
+from emofactor.models import calibration
 from emofactor.models.representations import REPRESENTATIONS, EmotionFactors
 from emofactor.models.speaker_norm import relative_to
 from emofactor.models.stats import Stats
@@ -42,7 +42,7 @@ class Chain:
     """A model under one speaker normalisation."""
 
     def __init__(self, tree: Tree, settings: Settings) -> None:
-        self.settings, self.classifier, self.scale = settings, tree["classifier"], float(tree["scale"])
+        self.settings, self.classifier, self.calibration = settings, tree["classifier"], tree["calibration"]
         self.representations = [
             None
             if entry["type"] == "direct"
@@ -67,16 +67,20 @@ class Chain:
         for index, (own, representation) in enumerate(zip(self.observe([signal]), self.representations, strict=True)):
             known = profile.parts[str(index)] if profile else {}
             if isinstance(own, Stats):
-                own = representation.vectors(own, Stats(**known) if known else None)
+                own = representation.vectors(own, Stats(**known) + own if known else own)
             elif known and settings["speaker_scaling"]:
-                own = relative_to(own, known["mean"], settings["enrolment_weight"])
+                own = relative_to(
+                    own, known["mean"], self.classifier["speaker_priors"][str(index)], settings["enrolment_weight"]
+                )
             parts.append(own)
         return parts
 
     def judge(self, signal: Array, profile: Profile | None) -> tuple[Array, str | None]:
         """Log probabilities, and the language if the model identifies one."""
         parts, settings = self.vectors(signal, profile), self.settings["classifier"]
-        scores = log_softmax(self.scale * classifier.score(self.classifier, parts, settings))[0]
+        scores = calibration.log_softmax(
+            calibration.apply(self.calibration, classifier.score(self.classifier, parts, settings))
+        )[0]
         if "language" not in self.classifier:
             return scores, None
         return scores, self.classifier["language"]["classes"][classifier.identify(self.classifier, parts, settings)[0]]
@@ -180,7 +184,8 @@ def _speech(recording: Recording, apart: bool, whole: bool, one_speaker: bool = 
     with _stream(u) as stream:
         if one_speaker and stream.channels > 1 and u.channel is None:
             raise AudioError("a profile is one speaker's, and this has several channels; say which with --channel")
-        seconds = ((stream.seconds or np.inf) if u.end is None else u.end) - u.start
+        length = np.inf if stream.seconds is None else stream.seconds
+        seconds = (length if u.end is None else u.end) - u.start
         if whole and seconds <= WHOLE_SECONDS:
             signal = clean(read_span(stream, u.start, u.end), stream.rate, u.channel)
             stretches = iter([Stretch(u.start, u.start + seconds, 0, signal)])

@@ -32,11 +32,9 @@ class EmotionFactors:
         self.ubm = Gmm(**tree["ubm"])
         self.eigenvoices, self.emotions = Subspace(tree["eigenvoices"]), Subspace(tree["emotion_matrix"])
 
-    def vectors(
-        self, stats: Stats, speaker: Stats | None = None, units: Sequence[Sequence[int]] | None = None
-    ) -> Array:
-        """Eq. 3. With nothing known of the speaker, each recording gives its own speaker factors."""
-        compensated = without_speaker(stats, stats if speaker is None else speaker, self.eigenvoices)
+    def vectors(self, stats: Stats, speaker: Stats, units: Sequence[Sequence[int]] | None = None) -> Array:
+        """Eq. 3. `speaker` is all that is known of the speaker: one row, or one for each recording."""
+        compensated = without_speaker(stats, speaker, self.eigenvoices)
         return self.emotions.factors(compensated.pool(units) if units else compensated).astype(np.float32)
 
 

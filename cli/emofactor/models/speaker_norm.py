@@ -10,6 +10,7 @@ from emofactor.arrays import Array
 
 ENROLMENT_RECORDINGS = 3
 VARIANCE_PRIOR_RECORDINGS = 2
+TRAINING_SPEAKER_SHARE = 0.7
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,8 @@ def rows_by(labels: Iterable[Hashable]) -> list[list[int]]:
     return list(rows.values())
 
 
-def references(speakers: Sequence[Hashable], neutral: Sequence[bool] | None) -> list[Reference]:
-    """`pooled`; or, told which recordings are neutral, `enrolled`: never with the recording itself."""
-    if neutral is None:
-        return [Reference(rows, rows) for rows in rows_by(speakers)]
+def references(speakers: Sequence[Hashable], neutral: Sequence[bool]) -> list[Reference]:
+    """`enrolled`: three of the speaker's neutral recordings in rotation, never the recording itself."""
     members = defaultdict(list)
     for rows in rows_by(speakers):
         stock = [row for row in rows if neutral[row]]
@@ -39,15 +38,26 @@ def references(speakers: Sequence[Hashable], neutral: Sequence[bool] | None) -> 
     return [Reference(rows, list(known)) for known, rows in members.items()]
 
 
-def standardised(vectors: Array, spread: Array) -> Array:
-    """One speaker's vectors at zero mean and unit variance. `spread`, the training variance, steadies few recordings."""
-    centred = vectors - vectors.mean(axis=0)
-    variance = (np.square(centred).sum(axis=0) + VARIANCE_PRIOR_RECORDINGS * spread) / (
-        len(vectors) + VARIANCE_PRIOR_RECORDINGS
-    )
-    return centred / np.sqrt(variance + 1e-12)
+def standardised(vectors: Array, speakers: Sequence[Hashable], spread: Array) -> Array:
+    """`pooled`: zero mean and unit variance for each speaker. `spread`, the training variance, steadies few recordings."""
+    scaled = np.empty_like(vectors)
+    for rows in rows_by(speakers):
+        centred = vectors[rows] - vectors[rows].mean(axis=0)
+        squares = np.square(centred).sum(axis=0) + VARIANCE_PRIOR_RECORDINGS * spread
+        scaled[rows] = centred / np.sqrt(squares / (len(rows) + VARIANCE_PRIOR_RECORDINGS) + 1e-12)
+    return scaled
 
 
-def relative_to(vectors: Array, neutral_mean: Array, weight: float) -> Array:
-    """Three recordings give a noisy mean, so only a share of it is removed."""
-    return vectors - weight * neutral_mean
+def without_speaker_effects(vectors: Array, speakers: Sequence[Hashable], labels: Sequence[str]) -> Array:
+    """`enrolled`, in training: most of each speaker's offset from the class means is removed, as enrolment will."""
+    moved = np.empty_like(vectors)
+    for rows in rows_by(labels):
+        moved[rows] = vectors[rows] - vectors[rows].mean(axis=0)
+    for rows in rows_by(speakers):
+        moved[rows] = vectors[rows] - TRAINING_SPEAKER_SHARE * moved[rows].mean(axis=0)
+    return moved
+
+
+def relative_to(vectors: Array, enrolled: Array, usual: Array, weight: float) -> Array:
+    """`enrolled`: less a share of how the speaker's neutral mean differs from the usual. Three recordings are noisy."""
+    return vectors - weight * (enrolled - usual)

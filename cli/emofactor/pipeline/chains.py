@@ -231,7 +231,8 @@ class Chains:
     def classifier_settings(self, system: str) -> Settings:
         entry = self.settings["systems"][system]
         return {name: entry[name] for name in ("scaling", "select", "speaker_scaling", "enrolment_weight")} | {
-            "backend": self.settings["backends"][entry["backend"]]
+            "backend": self.settings["backends"][entry["backend"]],
+            "emphasis": [part.get("emphasis", 0) for part in self.experiment.representations(system)],
         }
 
     def _classifier_inputs(

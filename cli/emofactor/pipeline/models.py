@@ -40,7 +40,7 @@ def _save(plan: Plan, system: str, variants: dict[str, Variant]) -> None:
         norm: {
             "representations": {str(index): read_tree(*fitted) for index, fitted in enumerate(variant.fitted)},
             "classifier": read_tree(variant.backend),
-            "scale": read_tree(variant.calibration)["scale"] if variant.calibration else 1.0,
+            "calibration": read_tree(variant.calibration) if variant.calibration else {},
         }
         for norm, variant in variants.items()
     }

@@ -214,7 +214,10 @@ class Plan:
             for fold in inner
         ]
         labels = [fold.test.column(target) for fold in inner]
-        return self.graph.add(jobs.CALIBRATION, f"calibration of {system}, {norm}", 1e4, scores=scores, labels=labels)
+        # The usual neutral mean comes from training vectors, which the back end fits too well; offsets undo that.
+        offsets = norm == "enrolled" and self.settings["systems"][system]["speaker_scaling"]
+        inputs = {"scores": scores, "labels": labels, "classes": sorted(set(training.utterances.column(target)))}
+        return self.graph.add(jobs.CALIBRATION, f"calibration of {system}, {norm}", 1e4, **inputs, offsets=offsets)
 
     def final_training(self, norm: str = "none") -> Training:
         """All of the data, under every condition: what a saved model learns from. Empty if `norm` is impossible."""

@@ -37,7 +37,7 @@ def background_of(plan: Plan, row: Row) -> Corpus | None:
 
 
 def corpus_notes(plan: Plan, row: Row) -> list[str]:
-    notes = [f"{plan.corpora[name].title}: {note}." for name in row.task.corpora for note in plan.corpora[name].notes]
+    notes = [f"{name}: {note}." for name in row.task.corpora for note in plan.corpora[name].notes]
     if background := background_of(plan, row):
         hours = (
             f", {sum(background.utterances.seconds) / 3600:.1f} h of {len(set(background.utterances.voices))} speakers"

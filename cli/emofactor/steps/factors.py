@@ -57,8 +57,11 @@ def _of_group(
     frames, neutral, units = task
     stats = aligned(model.ubm, frames)
     if alone:
-        return model.vectors(stats)
-    vectors = np.empty((len(stats), model.emotions.rank), np.float32)
-    for reference in references([0] * len(stats), neutral):
-        vectors[reference.members] = model.vectors(stats[reference.members], stats.pool([reference.known]), units)
-    return vectors
+        return model.vectors(stats, stats)
+    if neutral is None:
+        return model.vectors(stats, stats.pool([range(len(stats))]), units)
+    enrolments = references([0] * len(stats), neutral)
+    turn = np.empty(len(stats), int)
+    for index, reference in enumerate(enrolments):
+        turn[reference.members] = index
+    return model.vectors(stats, stats.pool([reference.known for reference in enrolments])[turn] + stats)
