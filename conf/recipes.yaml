@@ -20,7 +20,7 @@ recipes:
     download: emodb
     least: 1            # corpora that must be at hand
     tasks:
-      emodb7: [first-paper, ivector-gb, light]
+      emodb7: [first-paper, light]
       emodb4: [first-paper, second-paper, light]
       emodb4-split: [second-paper]
     degraded: emodb7    # `--tasks all` adds its variants for each condition

@@ -67,7 +67,7 @@ backends:
   svm: {type: svm, cost: 0.02}
   wide-svm: {like: svm, cost: 0.003}
   dnn: {type: dnn, layers: 2, nodes: 128, penalty: 0.1, epochs: 40}
-  cnn: {type: cnn, channels: 16, penalty: 0.001, epochs: 30}
+  cnn: {type: cnn, channels: 16, penalty: 0.001, epochs: 20}
   ridge: {type: ridge, penalty: 0.3}
 
 systems:

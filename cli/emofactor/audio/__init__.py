@@ -7,7 +7,32 @@ MAX_RECORDING_HOURS = 24
 MAX_CHANNELS = 32
 SOURCE_RATES = (4_000, 384_000)
 SUFFIXES = frozenset(
-    [".wav", ".wave", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".sph", ".nist", ".au", ".aif", ".aiff", ".caf", ".w64", ".rf64", ".m4a", ".mp4", ".aac", ".webm", ".mka", ".mkv", ".3gp", ".amr", ".wma"]
+    [
+        ".wav",
+        ".wave",
+        ".flac",
+        ".mp3",
+        ".ogg",
+        ".oga",
+        ".opus",
+        ".sph",
+        ".nist",
+        ".au",
+        ".aif",
+        ".aiff",
+        ".caf",
+        ".w64",
+        ".rf64",
+        ".m4a",
+        ".mp4",
+        ".aac",
+        ".webm",
+        ".mka",
+        ".mkv",
+        ".3gp",
+        ".amr",
+        ".wma",
+    ]
 )
 
 

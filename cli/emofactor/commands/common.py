@@ -1,18 +1,24 @@
 """What the stage commands share: options, the lock, the log, and failures that name it."""
 
+import gc
 import logging
 import os
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from emofactor.errors import UserError
+from emofactor.pipeline import freshness
 from emofactor.store.workdir import WorkDir
+
+if TYPE_CHECKING:
+    from emofactor.pipeline.plan import Plan
 
 RUN_PID = "EMOFACTOR_RUN_PID"
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -61,6 +67,24 @@ def stage(command: str, folder: Path, new: bool = False) -> Iterator[WorkDir]:
         log.removeHandler(handler)
         with suppress(OSError):
             handler.close()
+
+
+def unless_current(command: str, work: WorkDir, nj: int, run: Callable[["Plan"], list[str]]) -> None:
+    """Plan and `run`, unless no input has changed, nor any of the files that the last run returned."""
+    key = freshness.inputs_key(work)
+    if work.is_current(command, key):
+        log.info("nothing has changed")
+        click.echo(f"{command:<22} up to date", err=True)
+        return
+    from emofactor.pipeline.plan import Plan
+
+    gc.disable()  # a plan is many small objects that all live to the end
+    plan = Plan(work, nj)
+    gc.freeze()
+    gc.enable()
+    if freshness.watch(work, plan.outside_files()):
+        key = freshness.inputs_key(work)
+    work.mark_current(command, key, run(plan))
 
 
 def _end_with_the_run() -> None:

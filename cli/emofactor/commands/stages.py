@@ -1,10 +1,14 @@
 """The commands of stages 1 to 7."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from emofactor.commands.common import cluster_option, nj_option, stage, work_option
+from emofactor.commands.common import cluster_option, nj_option, stage, unless_current, work_option
+
+if TYPE_CHECKING:
+    from emofactor.pipeline.plan import Plan
 
 HELP = {
     "extract-features": "Stage 1: frames or vectors of every recording.",
@@ -25,17 +29,14 @@ def _stage_command(name: str) -> click.Command:
     @nj_option
     @cluster_option
     def command(work: Path, nj: int, cluster: str | None) -> None:
-        from emofactor.pipeline import models
-        from emofactor.pipeline.plan import Plan
-        from emofactor.pipeline.runner import run_command
+        def run(plan: "Plan") -> list[str]:
+            from emofactor.pipeline import models
+            from emofactor.pipeline.runner import run_command
+
+            return run_command(name, plan.jobs, plan.graph, plan.work, nj, cluster) + models.save(plan, name)
 
         with stage(name, work) as folder:
-            plan = Plan(folder, nj)
-            run_command(name, plan.jobs, plan.graph, folder, nj, cluster)
-            if name == "train-eigenvoices":
-                models.save_background(plan)
-            if name == "score":
-                models.save(plan)
+            unless_current(name, folder, nj, run)
 
     return command
 
@@ -45,11 +46,15 @@ def _stage_command(name: str) -> click.Command:
 @nj_option
 def report(work: Path, nj: int) -> None:
     """Stage 7: RESULTS.md, report.html, results.json, predictions, tables and figures."""
-    from emofactor.pipeline.plan import Plan
-    from emofactor.report import publish
+
+    def run(plan: "Plan") -> list[str]:
+        from emofactor.report.files import write_all
+
+        return write_all(plan)
 
     with stage("report", work) as folder:
-        click.echo(publish(Plan(folder, nj)))
+        unless_current("report", folder, nj, run)
+        click.echo((folder.root / "RESULTS.md").read_bytes())
         click.echo(f"The report is {folder.root / 'report.html'}", err=True)
 
 

@@ -3,11 +3,15 @@
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from emofactor.commands.common import FOLDER, config_option, log, nj_option, pipes_option, stage
+from emofactor.commands.common import FOLDER, config_option, log, nj_option, pipes_option, stage, unless_current
 from emofactor.corpora.utterance import Utterance
+
+if TYPE_CHECKING:
+    from emofactor.pipeline.plan import Plan
 
 
 @click.command()
@@ -34,21 +38,24 @@ def validate(corpus: Path | None, work: Path | None, config: Path | None, allow_
             own_split(Selection(utterances))
         click.echo(_summary(corpus.name, utterances))
     elif work:
-        from emofactor.pipeline.plan import Plan
-
         with stage("validate", work) as folder:
-            for found in Plan(folder, nj).corpora.values():
-                summary = (
-                    _summary(found.name, found.utterances.utterances)
-                    if found.utterances
-                    else f"{found.name}: {found.missing or found.title}"
-                )
-                log.info("%s", summary)
-                click.echo(summary)
-                for note in found.notes:
-                    log.warning("%s: %s", found.name, note)
+            unless_current("validate", folder, nj, _describe)
     else:
         raise click.UsageError("give a CORPUS, or --work")
+
+
+def _describe(plan: "Plan") -> list[str]:
+    for found in plan.corpora.values():
+        summary = (
+            _summary(found.name, found.utterances.utterances)
+            if found.utterances
+            else f"{found.name}: {found.missing or found.title}"
+        )
+        log.info("%s", summary)
+        click.echo(summary)
+        for note in found.notes:
+            log.warning("%s: %s", found.name, note)
+    return []
 
 
 def _summary(name: str, utterances: Collection[Utterance]) -> str:

@@ -10,7 +10,28 @@ from emofactor.errors import UserError
 from emofactor.text import label, tidy
 
 EMOTION_WORDS = frozenset(
-    ["angry", "anger", "ang", "happy", "happiness", "hap", "joy", "neutral", "neu", "sad", "sadness", "fearful", "fear", "disgusted", "disgust", "surprised", "surprise", "bored", "boredom", "calm"]
+    [
+        "angry",
+        "anger",
+        "ang",
+        "happy",
+        "happiness",
+        "hap",
+        "joy",
+        "neutral",
+        "neu",
+        "sad",
+        "sadness",
+        "fearful",
+        "fear",
+        "disgusted",
+        "disgust",
+        "surprised",
+        "surprise",
+        "bored",
+        "boredom",
+        "calm",
+    ]
 )
 
 

@@ -1,7 +1,5 @@
 """Decoding every recording once, to learn its length and a digest of its sound, or why it is unusable."""
 
-import os
-import shlex
 import time
 from collections.abc import Sequence
 from contextlib import closing
@@ -20,7 +18,7 @@ SAVE_EVERY_SECONDS = 60
 def survey(name: str, utterances: list[Utterance], nj: int, work: WorkDir | None) -> tuple[list[Utterance], list[str]]:
     """The utterances with their digests, and the problems. Files that were not touched since are not read again."""
     remembered = (work and work.recall(f"audio-{name}")) or {}
-    keys = [f"{u.path}|{u.start}|{u.end}|{u.channel}|{_file_states(u)}" for u in utterances]
+    keys = [f"{u.path}|{u.start}|{u.end}|{u.channel}|{' '.join(map(file_state, u.files()))}" for u in utterances]
     known = {key: remembered[key] for key in keys if key in remembered}
     todo = [(key, u) for key, u in zip(keys, utterances, strict=True) if key not in known]
     problems = []
@@ -41,18 +39,6 @@ def survey(name: str, utterances: list[Utterance], nj: int, work: WorkDir | None
     return [
         u._replace(corpus=name, digest=m[0], seconds=m[1]) for u, m in zip(utterances, measured, strict=True)
     ], problems
-
-
-def _file_states(utterance: Utterance) -> str:
-    if not utterance.command_folder:
-        return file_state(utterance.path)
-    try:
-        words = shlex.split(utterance.path)
-    except ValueError:
-        words = utterance.path.split()
-    return " ".join(
-        file_state(path) for word in words if os.path.isfile(path := os.path.join(utterance.command_folder, word))
-    )
 
 
 def _measure_all(batch: Sequence[tuple[str, Utterance]]) -> list[tuple[str, float] | str]:

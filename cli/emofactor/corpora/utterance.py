@@ -1,5 +1,7 @@
 """One recording, or one segment of it, with its labels."""
 
+import os
+import shlex
 from typing import NamedTuple
 
 CLEAN = "clean"
@@ -33,3 +35,13 @@ class Utterance(NamedTuple):
     def where(self) -> str:
         span = "" if self.end is None and not self.start else f" (from {self.start:g} s)"
         return self.path + span
+
+    def files(self) -> list[str]:
+        """Its file, or the files that its command names."""
+        if not self.command_folder:
+            return [self.path]
+        try:
+            words = shlex.split(self.path)
+        except ValueError:
+            words = self.path.split()
+        return [path for word in words if os.path.isfile(path := os.path.join(self.command_folder, word))]

@@ -25,8 +25,10 @@ class Outcome:
         self.classes = sorted({name for fold in scored for name in fold["classes"]}.union(labels))
         self.calibrated = all(fold.calibration for fold in row.folds)
         for fold, tree in zip(row.folds, scored, strict=True):
-            tree["scores"] = calibration.apply(read_tree(fold.calibration) if fold.calibration else {}, tree["scores"])
-        self.log_probabilities = calibration.log_softmax(np.vstack([on_classes(tree, self.classes) for tree in scored]))
+            tree["scale"] = read_tree(fold.calibration)["scale"] if fold.calibration else 1.0
+        self.log_probabilities = calibration.log_softmax(
+            np.vstack([tree["scale"] * on_classes(tree, self.classes) for tree in scored])
+        )
         self.reference = np.array([self.classes.index(name) for name in labels])
         self.predicted = self.log_probabilities.argmax(axis=1)
         one_corpus = len({u.corpus for u in self.utterances}) == 1

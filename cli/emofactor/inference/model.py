@@ -42,7 +42,7 @@ class Chain:
     """A model under one speaker normalisation."""
 
     def __init__(self, tree: Tree, settings: Settings) -> None:
-        self.settings, self.classifier, self.calibration = settings, tree["classifier"], tree["calibration"]
+        self.settings, self.classifier, self.scale = settings, tree["classifier"], float(tree["scale"])
         self.representations = [
             None
             if entry["type"] == "direct"
@@ -78,9 +78,7 @@ class Chain:
     def judge(self, signal: Array, profile: Profile | None) -> tuple[Array, str | None]:
         """Log probabilities, and the language if the model identifies one."""
         parts, settings = self.vectors(signal, profile), self.settings["classifier"]
-        scores = calibration.log_softmax(
-            calibration.apply(self.calibration, classifier.score(self.classifier, parts, settings))
-        )[0]
+        scores = calibration.log_softmax(self.scale * classifier.score(self.classifier, parts, settings))[0]
         if "language" not in self.classifier:
             return scores, None
         return scores, self.classifier["language"]["classes"][classifier.identify(self.classifier, parts, settings)[0]]

@@ -1,4 +1,4 @@
-"""The fast path: a float32 product for the log-likelihoods of a block, then a kernel that sums in float64."""
+"""The fast path: a float32 product for the log-likelihoods of a block, then a kernel for the sparse sums."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from emofactor.compiled import kernel
 from emofactor.models.gmm import Gmm
 
 BLOCK_VALUES = 1 << 16  # log-likelihoods a block: they stay in the L2 cache
-PRUNE = 1e-5  # a Gaussian this far below a frame's best gets no share of the frame
+PRUNE = 1e-4  # a Gaussian this far below a frame's best gets no share of the frame
 
 
 class Aligner:
@@ -61,25 +61,28 @@ def _expand(frames: Array, origin: Array, out: Array) -> None:
 
 @kernel
 def _accumulate(scores: Array, best: Array, expanded: Array, beam: float, sums: Array) -> float:
+    """Adds a block to the float64 `sums`, and returns its log-likelihood."""
     mixtures, width = sums.shape
     kept = np.empty(mixtures + 1, np.uint32)
     shares = np.empty(mixtures, np.float32)
-    frame = np.empty(width)
+    block = np.zeros((mixtures, width), np.float32)  # a few hundred terms each: float32 holds them, at twice the speed
     total = 0.0
     for t in range(len(scores)):
-        row, least, count = scores[t], best[t] - beam, np.uint64(0)
+        row, frame, top, count = scores[t], expanded[t], best[t], np.uint64(0)
+        least = top - beam
         for mixture in range(mixtures):  # no branch: survivors are few and unpredictable
             kept[count] = mixture
             count += np.uint64(row[mixture] >= least)
-        mass = 0.0
+        mass = np.float32(0)
         for k in range(count):
-            shares[k] = np.exp(row[kept[k]] - best[t])
+            shares[k] = np.exp(row[kept[k]] - top)
             mass += shares[k]
-        total += best[t] + np.log(mass)
-        for d in range(width):
-            frame[d] = expanded[t, d]
+        total += top + np.log(mass)
         for k in range(count):
-            posterior, target = shares[k] / mass, sums[kept[k]]
+            posterior, mixture = shares[k] / mass, kept[k]
             for d in range(width):
-                target[d] += posterior * frame[d]
+                block[mixture, d] += posterior * frame[d]
+    for mixture in range(mixtures):
+        for d in range(width):
+            sums[mixture, d] += block[mixture, d]
     return total

@@ -11,6 +11,7 @@ from emofactor.arrays import Array
 ENROLMENT_RECORDINGS = 3
 VARIANCE_PRIOR_RECORDINGS = 2
 TRAINING_SPEAKER_SHARE = 0.7
+UNSEEN_NEUTRAL_SHARE = 0.7
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,12 @@ def without_speaker_effects(vectors: Array, speakers: Sequence[Hashable], labels
     for rows in rows_by(speakers):
         moved[rows] = vectors[rows] - TRAINING_SPEAKER_SHARE * moved[rows].mean(axis=0)
     return moved
+
+
+def usual_neutral(vectors: Array, neutral: Sequence[bool]) -> Array:
+    """To a back end, new neutral recordings look less neutral than those that it was fitted on."""
+    overall = vectors.mean(axis=0)
+    return overall + UNSEEN_NEUTRAL_SHARE * (vectors[np.array(neutral)].mean(axis=0) - overall)
 
 
 def relative_to(vectors: Array, enrolled: Array, usual: Array, weight: float) -> Array:

@@ -41,6 +41,7 @@ class Chains:
             "_ubm",
             "_stats",
             "_shared_places",
+            "_shared",
             "background",
             "fitted",
             "vectors",

@@ -31,7 +31,7 @@ class Corpus:
     credit: str = ""
     missing: str = ""  # how to get it, if it is not at hand
     model: str = ""  # a background may be a trained model instead of speech
-    published: bool = False
+    lists: list[str] = field(default_factory=list)  # the files that its data directory was made from
 
 
 def prepare(experiment: Experiment, work: WorkDir, nj: int, readers: list[str]) -> None:
@@ -181,5 +181,5 @@ def _load_one(name: str, experiment: Experiment, work: WorkDir, nj: int) -> Corp
         corpus.utterances = Selection(examine(name, reader, listing, nj, work))
         published = experiment.settings["corpora"].get(reader)
         differences = checks.differences_from_published(corpus.utterances.utterances, published) if published else []
-        corpus.notes, corpus.published = source["notes"] + differences, bool(published) and not differences
+        corpus.notes, corpus.lists = source["notes"] + differences, list(source["lists"])
     return corpus

@@ -5,17 +5,15 @@ from emofactor.pipeline.plan import Plan, Variant
 from emofactor.store.fingerprint import fingerprint
 
 
-def save(plan: Plan) -> None:
-    for system, variants in plan.models.items():
-        _save(plan, system, variants)
+def save(plan: Plan, command: str) -> list[str]:
+    """The models that are complete after this command; returns their names."""
+    if command == "train-eigenvoices" and plan.experiment.name == BACKGROUND:
+        plan.work.write(name := "models/background.h5", plan.extras[0].path.read_bytes())
+        return [name]
+    return [_save(plan, system, variants) for system, variants in plan.models.items() if command == "score"]
 
 
-def save_background(plan: Plan) -> None:
-    if plan.experiment.name == BACKGROUND:
-        plan.work.write("models/background.h5", plan.extras[0].path.read_bytes())
-
-
-def _save(plan: Plan, system: str, variants: dict[str, Variant]) -> None:
+def _save(plan: Plan, system: str, variants: dict[str, Variant]) -> str:
     experiment, trained = plan.experiment, variants["none"].training.utterances
     corpora = [plan.corpora[name] for name in dict.fromkeys(trained.column("corpus"))]
     settings = {
@@ -32,7 +30,7 @@ def _save(plan: Plan, system: str, variants: dict[str, Variant]) -> None:
     key = fingerprint(settings, {norm: [v.fitted, v.backend, v.calibration] for norm, v in variants.items()})
     name = f"models/{system}.h5"
     if plan.work.is_current(f"model-{system}", key):
-        return
+        return name
     from emofactor.steps.reading import read_tree
     from emofactor.store import archive
 
@@ -40,9 +38,10 @@ def _save(plan: Plan, system: str, variants: dict[str, Variant]) -> None:
         norm: {
             "representations": {str(index): read_tree(*fitted) for index, fitted in enumerate(variant.fitted)},
             "classifier": read_tree(variant.backend),
-            "calibration": read_tree(variant.calibration) if variant.calibration else {},
+            "scale": read_tree(variant.calibration)["scale"] if variant.calibration else 1.0,
         }
         for norm, variant in variants.items()
     }
     plan.work.write(name, archive.serialise(archive.Header("model", key, settings, f"the {system} model"), tree))
     plan.work.mark_current(f"model-{system}", key, [name])
+    return name

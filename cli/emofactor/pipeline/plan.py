@@ -78,6 +78,14 @@ class Plan:
         ]
         return [stored for stored in goals if stored] + self.extras
 
+    def outside_files(self) -> list[str]:
+        corpora = self.corpora.values()
+        audio = [path for corpus in corpora for u in corpus.utterances for path in u.files()]
+        embeddings = [entry["path"] for entry in self.settings["features"].values() if entry.get("path")]
+        return list(
+            dict.fromkeys([*audio, *embeddings, *(path for c in corpora for path in [*c.lists, c.model] if path)])
+        )
+
     def _unlabelled_goals(self) -> list[Stored]:
         if self.experiment.name == BACKGROUND:
             if self.corpora[BACKGROUND].model:
@@ -214,10 +222,8 @@ class Plan:
             for fold in inner
         ]
         labels = [fold.test.column(target) for fold in inner]
-        # The usual neutral mean comes from training vectors, which the back end fits too well; offsets undo that.
-        offsets = norm == "enrolled" and self.settings["systems"][system]["speaker_scaling"]
         inputs = {"scores": scores, "labels": labels, "classes": sorted(set(training.utterances.column(target)))}
-        return self.graph.add(jobs.CALIBRATION, f"calibration of {system}, {norm}", 1e4, **inputs, offsets=offsets)
+        return self.graph.add(jobs.CALIBRATION, f"calibration of {system}, {norm}", 1e4, **inputs)
 
     def final_training(self, norm: str = "none") -> Training:
         """All of the data, under every condition: what a saved model learns from. Empty if `norm` is impossible."""

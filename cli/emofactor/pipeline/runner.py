@@ -10,10 +10,9 @@ from contextlib import closing
 from importlib import import_module
 
 from emofactor.errors import UserError
-from emofactor.pipeline.jobs import STAGES, Graph, Job
+from emofactor.pipeline.jobs import STAGES, Graph, Job, Stored
 from emofactor.pipeline.progress import progress_bar
 from emofactor.pipeline.workers import Workers, local_workers
-from emofactor.store.fingerprint import file_state, fingerprint
 from emofactor.store.workdir import WorkDir
 
 SPARE_BYTES = 20e6
@@ -22,16 +21,22 @@ LARGE_JOB_SECONDS = 2 * 3600  # such a job gets all workers to itself
 log = logging.getLogger(__name__)
 
 
-def run_command(command: str, jobs: list[Job], graph: Graph, work: WorkDir, nj: int, cluster: str | None) -> None:
+def run_command(command: str, jobs: list[Job], graph: Graph, work: WorkDir, nj: int, cluster: str | None) -> list[str]:
+    """Returns the names of the command's archives."""
     own = [job for job in jobs if job.step.command == command]
     pending = [job for job in own if not job.output.path.exists()]
     require([job for job in graph.behind(job.output for job in pending) if job.step.command != command], work)
-    _verify(command, [job for job in own if job.output.path.exists()], work)
-    if not pending:
-        log.info("nothing to do: %d archives are up to date", len(own))
-        if own:
-            print(f"{command:<22} up to date", file=sys.stderr)
-        return
+    for job in set(own).difference(pending):
+        _verify(job.output)
+    log.info("%d of %d archives are up to date", len(own) - len(pending), len(own))
+    if pending:
+        _run(command, pending, work, nj, cluster)
+    elif own:
+        print(f"{command:<22} up to date", file=sys.stderr)
+    return [f"exp/{job.output.kind}/{job.output.path.name}" for job in own]
+
+
+def _run(command: str, pending: list[Job], work: WorkDir, nj: int, cluster: str | None) -> None:
     _check_space(pending, work)
     with closing(_workers(nj, cluster, work)) as workers, progress_bar(command, len(pending)) as show:
         done = 0
@@ -44,7 +49,6 @@ def run_command(command: str, jobs: list[Job], graph: Graph, work: WorkDir, nj: 
             for line in workers.map(execute, small, ahead=256):
                 log.info("%s", line)
                 show(done := done + 1)
-    work.remember(f"verified-{command}", _stamp(own))
 
 
 def require(jobs: list[Job], work: WorkDir) -> None:
@@ -92,19 +96,11 @@ def _waves(jobs: list[Job]) -> Iterator[list[Job]]:
         jobs = [job for job in jobs if job not in ready]
 
 
-def _stamp(jobs: list[Job]) -> str:
-    return fingerprint([(job.output.fingerprint, file_state(job.output.path)) for job in jobs])
+def _verify(stored: Stored) -> None:
+    from emofactor.steps.reading import opened
 
-
-def _verify(command: str, jobs: list[Job], work: WorkDir) -> None:
-    """Open the finished archives, unless none was touched since they were last opened."""
-    if jobs and work.recall(f"verified-{command}") != (stamp := _stamp(jobs)):
-        from emofactor.steps.reading import opened
-
-        for job in jobs:
-            with opened(job.output):
-                pass
-        work.remember(f"verified-{command}", stamp)
+    with opened(stored):
+        pass
 
 
 def _check_space(jobs: list[Job], work: WorkDir) -> None:

@@ -9,9 +9,11 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
+from emofactor.errors import UserError
 from emofactor.evaluation.outcome import Outcome
 from emofactor.pipeline.plan import Plan
 from emofactor.pipeline.progress import progress_bar
+from emofactor.pipeline.runner import require
 from emofactor.report import figures, provenance, rows
 from emofactor.report.drawing import as_svg
 from emofactor.report.papers import PaperTables
@@ -40,7 +42,11 @@ class Files:
 
 
 def write_all(plan: Plan) -> list[str]:
+    """Returns the names of the files."""
     files, experiment = Files(plan), plan.experiment
+    if not plan.rows:
+        raise UserError(f"the {experiment.name} recipe has nothing to score")
+    require(plan.jobs, plan.work)
     ordered = sorted(plan.rows, key=lambda row: SPEAKER_NORMS.index(row.norm))
     by_task: dict[str, list[Outcome]] = {row.task.name: [] for row in plan.rows}
     for row in ordered:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -11,17 +13,23 @@ from emofactor.errors import UserError
 from emofactor.models.stats import Stats
 from emofactor.pipeline.jobs import Rows, Stored
 from emofactor.store import archive
+from emofactor.store.fingerprint import file_state
 
 
 @contextmanager
 def opened(stored: Stored) -> Iterator[h5py.File]:
     try:
-        with archive.opened(stored.path, stored.kind) as file:
-            if file.attrs["fingerprint"] != stored.fingerprint:
-                raise UserError(f"{stored.path} was made from other inputs than its name says")
+        _check_header(stored.path, stored.kind, stored.fingerprint, file_state(stored.path))
+        with archive.open_hdf5(stored.path) as file:
             yield file
     except UserError as error:
         raise UserError(f"{error}\nIt was left as it is. Move it away, and the next run makes it again.") from error
+
+
+@cache  # a shard is opened by every fold and every iteration, and its header costs more than its rows
+def _check_header(path: Path, kind: str, fingerprint: str, state: str) -> None:
+    if archive.read_header(path, kind).fingerprint != fingerprint:
+        raise UserError(f"{path} was made from other inputs than its name says")
 
 
 def read_tree(*sources: Stored) -> Tree:

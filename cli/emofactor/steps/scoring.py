@@ -30,7 +30,7 @@ def train(
             parts[index] = norms.standardised(part, speakers, priors[str(index)])
         else:
             parts[index] = norms.without_speaker_effects(part, speakers, labels)
-            priors[str(index)] = parts[index][neutral].mean(axis=0)
+            priors[str(index)] = norms.usual_neutral(parts[index], neutral)
     return classifier.fit(parts, labels, languages, settings, seed) | {"speaker_priors": priors}
 
 
@@ -57,12 +57,10 @@ def score(
     return {"utterances": ids, "classes": tree["classes"], "scores": classifier.score(tree, parts, settings)}
 
 
-def calibrate(
-    context: Context, scores: list[Stored], labels: list[list[str]], classes: list[str], offsets: bool
-) -> Tree:
+def calibrate(context: Context, scores: list[Stored], labels: list[list[str]], classes: list[str]) -> Tree:
     """From the scores of training speakers whom the inner folds held out."""
     table = np.vstack([on_classes(read_tree(stored), classes) for stored in scores])
-    return calibration.fit(table, np.array([classes.index(name) for fold in labels for name in fold]), offsets)
+    return {"scale": calibration.fit_scale(table, np.array([classes.index(name) for fold in labels for name in fold]))}
 
 
 def on_classes(fold: Tree, classes: list[str]) -> Array:

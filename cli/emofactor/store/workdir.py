@@ -73,11 +73,11 @@ class WorkDir:
         return (
             bool(made)
             and made["key"] == key
-            and all(file_state(self.root / name) == state for name, state in made["files"].items())
+            and all(file_state(f"{self.root}/{name}") == state for name, state in made["files"].items())
         )
 
     def mark_current(self, product: str, key: str, names: list[str]) -> None:
-        self.remember(product, {"key": key, "files": {name: file_state(self.root / name) for name in names}})
+        self.remember(product, {"key": key, "files": {name: file_state(f"{self.root}/{name}") for name in names}})
 
     def check_ours(self, name: str) -> None:
         path = self.root / name
