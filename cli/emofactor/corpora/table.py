@@ -4,10 +4,11 @@ import csv
 import datetime
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
+from emofactor.audio import SUFFIXES as AUDIO_SUFFIXES
 from emofactor.corpora.fields import parse_channel, parse_span
 from emofactor.corpora.files import resolve
 from emofactor.corpora.listing import Listing, with_ids
@@ -20,6 +21,8 @@ SUFFIXES = (".csv", ".tsv", ".txt", ".list", ".lst", *SPREADSHEETS)
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 50
 MAX_ROWS = 1_000_000
+# A cell may hold line breaks, but one that goes on to name a recording has swallowed the rows after it.
+SWALLOWED_ROW = re.compile(rf"\n.*({'|'.join(map(re.escape, AUDIO_SUFFIXES))})\b", re.IGNORECASE)
 # The first name that a table has wins.
 COLUMNS = {
     "path": ("path", "filepath", "audiopath", "file", "filename", "audio", "audiofile", "wav", "recording"),
@@ -98,45 +101,44 @@ def _names(row: Sequence[str]) -> list[str]:
     return [re.sub(r"[(\[]s(ec(onds)?)?[)\]]|[\W_]", "", label(cell)) for cell in row]
 
 
+def _header(rows: Iterable[list[str]]) -> tuple[int, int]:
+    """Of the rows near the top that name a path, the one that names most columns: (that count, its index)."""
+    best = (0, 0)
+    for index, row in enumerate(islice(rows, HEADER_WITHIN_ROWS)):
+        named = [not set(_names(row)).isdisjoint(known) for known in COLUMNS.values()]
+        if named[0] and sum(named) > best[0]:
+            best = (sum(named), index)
+    return best
+
+
 def _header_and_rows(path: Path) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
-    """Of every sheet or separator, the reading in which a row near the top names the most columns."""
-    readings = []
-    for rows in _sheets(path) if path.suffix.lower() in SPREADSHEETS else _separated(path):
-        for index, row in enumerate(rows[:HEADER_WITHIN_ROWS]):
-            names = set(_names(row))
-            if not names.isdisjoint(COLUMNS["path"]):
-                readings.append((sum(not names.isdisjoint(known) for known in COLUMNS.values()), index, rows))
-    if not readings:
+    sheets = _sheets(path) if path.suffix.lower() in SPREADSHEETS else [_separated(path)]
+    (count, index), rows = max(((_header(sheet), sheet) for sheet in sheets), key=lambda found: found[0][0])
+    if not count:
         raise NoHeaderError(f"{path} has no header row with a 'path' column")
-    count, index, rows = max(readings, key=lambda reading: reading[0])
-    if path.suffix.lower() in SPREADSHEETS and any(other is not rows and n == count for n, _, other in readings):
+    if any(sheet is not rows and _header(sheet)[0] == count for sheet in sheets):
         raise UserError(f"{path} lists recordings on several sheets; put them on one")
     if len(rows) > MAX_ROWS:
         raise UserError(f"{path} has more than the limit of {MAX_ROWS:,} rows")
     return rows[index], islice(enumerate(rows, 1), index + 1, None)
 
 
-def _separated(path: Path) -> Iterator[list[list[str]]]:
+def _separated(path: Path) -> list[list[str]]:
+    """With the separator under which the header names most columns."""
     text = read_text(path)
-    if text.count("\n") > MAX_ROWS:
-        raise UserError(f"{path} has more than the limit of {MAX_ROWS:,} rows")
-    errors = []
-    for separator in SEPARATORS:
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        if separator != "," and separator not in text[:100_000]:
-            continue
-        try:
-            rows = list(reader)
-        except csv.Error as error:
-            errors.append(f"{path}, line {reader.line_num}: {error}")
-            continue
-        # An unclosed quote swallows the rows after it into one cell.
-        if any(row and row[-1].endswith("\n") and separator in row[-1] for row in rows[-1:]):
-            errors.append(f"{path}, row {len(rows)}: a quotation mark is never closed")
-        else:
-            yield rows
-    if errors:
-        raise UserError(errors[0])
+    top = text[:100_000].split("\n")
+    separator = max(SEPARATORS, key=lambda mark: _header(line.replace('"', "").split(mark) for line in top)[0])
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    try:
+        rows = list(islice(reader, MAX_ROWS + 1))
+    except csv.Error as error:
+        raise UserError(
+            f"{path}, line {reader.line_num}: a quotation mark is never closed, or a cell is huge"
+        ) from error
+    for number, row in enumerate(rows, 1):
+        if any("\n" in cell and SWALLOWED_ROW.search(cell) for cell in row):
+            raise UserError(f"{path}, row {number}: a quotation mark is never closed")
+    return rows
 
 
 def _sheets(path: Path) -> list[list[list[str]]]:

@@ -7,6 +7,7 @@ from emofactor.compiled import kernel
 from emofactor.models.gmm import Gmm
 
 BLOCK_VALUES = 1 << 16  # log-likelihoods a block: they stay in the L2 cache
+BLOCK_FRAMES = (256, 1024)
 PRUNE = 1e-4  # a Gaussian this far below a frame's best gets no share of the frame
 
 
@@ -29,7 +30,7 @@ class Aligner:
         """Posterior-weighted sums of [1, x, x²] up to `order`, about the origin, and the log-likelihood."""
         mixtures, features = self.means.shape
         frames = np.ascontiguousarray(frames, np.float32)
-        size = max(256, BLOCK_VALUES // mixtures)
+        size = int(np.clip(BLOCK_VALUES // mixtures, *BLOCK_FRAMES))
         expanded = np.empty((size, 1 + 2 * features), np.float32)
         scores = np.empty((size, mixtures), np.float32)
         sums, total = np.zeros((mixtures, 1 + order * features)), 0.0

@@ -1,0 +1,66 @@
+"""The cost of whole commands: start-up and disk included."""
+
+import json
+import shlex
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from emofactor import settings
+from emofactor.corpora import locate
+
+OUT = Path(__file__).with_name("out")
+EMOFACTOR = [sys.executable, "-m", "emofactor"]
+# 7 cepstra and 7 blocks of their deltas, the usual features of language identification.
+SDC56 = {"window_ms": 25, "filters": 23, "cepstra": 7, "delta_cepstra": 7, "delta_blocks": 7}
+# A child's peak memory starts at its parent's, so a small process stands between.
+STOPWATCH = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+status = subprocess.run(["bash", "-eo", "pipefail", "-c", sys.argv[1]], stdout=sys.stderr).returncode
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+megabytes = used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+print([used.ru_utime + used.ru_stime, time.perf_counter() - started, megabytes])
+sys.exit(status)
+"""
+
+
+@dataclass(frozen=True)
+class Cost:
+    cpu: float = 0.0
+    wall: float = 0.0
+    megabytes: float = 0.0  # of the largest process
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(self.cpu + other.cpu, self.wall + other.wall, max(self.megabytes, other.megabytes))
+
+    def beyond(self, shorter: "Cost", iterations: int) -> "Cost":
+        """The marginal cost of one of the further iterations."""
+        return Cost((self.cpu - shorter.cpu) / iterations, (self.wall - shorter.wall) / iterations, self.megabytes)
+
+    def __str__(self) -> str:
+        return f"{self.cpu:8.2f} s CPU {self.wall:8.2f} s wall {self.megabytes:6.0f} MB"
+
+
+def shell(script: str, folder: Path) -> Cost:
+    done = subprocess.run([sys.executable, "-S", "-c", STOPWATCH, script], cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{script}\n{done.stderr[-3000:]}")
+    return Cost(*json.loads(done.stdout))
+
+
+def emofactor(folder: Path, *arguments: object) -> Cost:
+    return shell(shlex.join([*EMOFACTOR, *map(str, arguments)]), folder)
+
+
+def write_config(path: Path, ubm: dict[str, float], total_variability: dict[str, int]) -> Path:
+    ivector = {"ubm": {"variance_floor": 0.01, "growth_iterations": 4} | ubm, "total_variability": total_variability}
+    path.write_text(yaml.safe_dump({"features": {"sdc112": SDC56}, "representations": {"ivector": ivector}}))
+    return path
+
+
+def corpus(name: str) -> Path:
+    return locate.find(name, settings.load()) or sys.exit(locate.how_to_get(name, settings.load()))

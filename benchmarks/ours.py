@@ -1,0 +1,53 @@
+"""Our side of the race, and scikit-learn's."""
+
+import shlex
+import sys
+from pathlib import Path
+
+from kaldi import MIXTURES, RANK, TV_ITERATIONS
+from measure import Cost, emofactor, shell, write_config
+
+UBM_ITERATIONS, FURTHER = 2, 8
+SCIKIT_LEARN = """
+import sys, numpy, sklearn.mixture, threadpoolctl
+threadpoolctl.threadpool_limits(int(sys.argv[2]))
+options = dict(covariance_type="diag", init_params="random_from_data", tol=0, reg_covar=1e-3, random_state=0)
+sklearn.mixture.GaussianMixture(int(sys.argv[3]), max_iter=int(sys.argv[1]), **options).fit(numpy.load("frames.npy"))
+"""
+
+
+def prepare(folder: Path, work: str, speech: Path, more_ubm: int = 0, more_tv: int = 0) -> list[object]:
+    ubm = {"mixtures": MIXTURES, "iterations": UBM_ITERATIONS + more_ubm}
+    config = write_config(folder / f"{work}.yaml", ubm, {"rank": RANK, "iterations": TV_ITERATIONS + more_tv})
+    return ["ivectors", "--corpus", speech, "--config", config, "--work", work]
+
+
+def race(folder: Path, speech: Path, jobs: int) -> dict[str, Cost]:
+    pipeline = emofactor(folder, "run", *prepare(folder, f"pipeline{jobs}", speech), "--nj", jobs)
+    work = f"steps{jobs}"
+
+    def stage(command: str) -> Cost:
+        return emofactor(folder, command, "--work", work, "--nj", jobs)
+
+    emofactor(folder, "run", *prepare(folder, work, speech), "--stop-stage", 0)
+    features, ubm, stats, tv, factors = map(
+        stage, ["extract-features", "train-ubm", "accumulate-stats", "train-tv", "extract-factors"]
+    )
+    emofactor(folder, "prepare", *prepare(folder, work, speech, more_tv=FURTHER))
+    longer_tv = stage("train-tv")
+    emofactor(folder, "prepare", *prepare(folder, work, speech, more_ubm=FURTHER))
+    return {
+        "features": features,
+        "ubm_iteration": stage("train-ubm").beyond(ubm, FURTHER),
+        "tv_iteration": longer_tv.beyond(tv, FURTHER),
+        "extraction": stats + factors,
+        "pipeline": pipeline,
+    }
+
+
+def scikit_learn_iteration(folder: Path, jobs: int) -> Cost:
+    short, long = (
+        shell(shlex.join([sys.executable, "-c", SCIKIT_LEARN, str(n), str(jobs), str(MIXTURES)]), folder)
+        for n in (1, 3)
+    )
+    return long.beyond(short, 2)

@@ -1,0 +1,86 @@
+"""Our stage commands against Kaldi and scikit-learn: the same audio and model sizes, in one run."""
+
+import json
+import tempfile
+import timeit
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+import kaldi
+import ours
+import quality
+from emofactor.commands.common import CORES
+from emofactor.corpora import background, datadir, emodb, librispeech, ravdess
+from emofactor.corpora.utterance import Utterance
+from measure import OUT, corpus, emofactor
+
+HELD_OUT_RECORDINGS = 240
+
+
+def data_directory(folder: Path, utterances: list[Utterance]) -> Path:
+    """As WAV, which is all that Kaldi reads."""
+    folder.mkdir()
+    for u in utterances:
+        soundfile.write(folder / f"{u.id}.wav", *soundfile.read(u.path, dtype="int16"))
+    for name, text in datadir.render(u._replace(path=str(folder / f"{u.id}.wav")) for u in utterances).items():
+        (folder / name).write_text(text)
+    return folder
+
+
+def sgemm_gigaflops() -> float:
+    matrix = np.ones((2000, 2000), np.float32)
+    return 2 * 2000**3 / min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=5)) / 1e9
+
+
+def main(folder: Path) -> None:
+    emotional = emodb.read(corpus("emodb")).utterances
+    labels = {u.id: (u.speaker, u.emotion) for u in emotional}
+    read_speech = background.sample_hours(librispeech.read(corpus("librispeech")).utterances, 1.2, 0)
+    speech = data_directory(folder / "speech", emotional + read_speech)
+    unseen = list(background.across_speakers(ravdess.read(corpus("ravdess")).utterances, 0))[:HELD_OUT_RECORDINGS]
+    # This run also fills numba's cache, as any first run does.
+    emofactor(folder, "run", *ours.prepare(folder, "held-out", data_directory(folder / "unseen", unseen)))
+    emofactor(folder, "prepare", *ours.prepare(folder, "exported", speech))
+    emofactor(folder, "export", "sdc112", "--work", "exported", "--output", "feats.ark")
+    np.save(folder / "frames.npy", frames := quality.frames_of(folder / "exported"))
+    print(f"{len(frames):,} frames of {frames.shape[1]} values, {kaldi.MIXTURES} Gaussians, rank {kaldi.RANK}")
+
+    costs, ratios = {}, {}
+    for jobs in sorted({1, CORES}):
+        costs[jobs] = ours.race(folder, speech, jobs)
+        theirs = kaldi.race(folder / f"kaldi{jobs}", speech / "wav.scp", folder / "feats.scp", jobs)
+        ratios[jobs] = {step: round(theirs[step].wall / cost.wall, 2) for step, cost in costs[jobs].items()}
+        print(f"\n{jobs} thread(s); ratios are of wall time")
+        for step, cost in costs[jobs].items():
+            print(f"{step:<14} ours {cost} | Kaldi {theirs[step]} | {ratios[jobs][step]:5.1f}x")
+        scikit = ours.scikit_learn_iteration(folder, jobs)
+        print(
+            f"ubm_iteration  scikit-learn {scikit} | {scikit.wall / costs[jobs]['ubm_iteration'].wall:5.1f}x",
+            flush=True,
+        )
+    print(
+        f"\n{CORES} threads against one:",
+        ", ".join(f"{step} {cost.wall / costs[CORES][step].wall:.2f}x" for step, cost in costs[1].items()),
+    )
+
+    peak, product = sgemm_gigaflops(), 2 * len(frames) * (1 + 2 * frames.shape[1]) * kaldi.MIXTURES / 1e9
+    share = product / costs[1]["ubm_iteration"].wall / peak
+    print(
+        f"sgemm: {peak:.0f} GFLOP/s on one thread; counting only its likelihood product, a UBM iteration runs at {share:.0%} of that"
+    )
+    for name, (likelihood, accuracy) in {
+        "ours": quality.ours(folder / "pipeline1", folder / "held-out", labels),
+        "Kaldi": quality.kaldis(folder / "kaldi1", folder / "held-out", labels),
+    }.items():
+        print(
+            f"{name:<5} held-out log-likelihood {likelihood:.3f} a frame; accuracy from the i-vectors {accuracy:.1f}%"
+        )
+    (OUT / "ratios.json").write_text(json.dumps(ratios[1], indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    OUT.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))

@@ -1,0 +1,59 @@
+"""Time and memory as the corpus and the model grow. The audio is LibriSpeech, repeated."""
+
+import itertools
+import sys
+import tempfile
+from pathlib import Path
+
+import soundfile
+
+from emofactor.corpora import datadir, librispeech
+from emofactor.corpora.utterance import Utterance
+from measure import OUT, Cost, corpus, emofactor, write_config
+
+# name -> hours, seconds an utterance (0: whole recordings), Gaussians, rank, EM iterations of each model
+CASES = {
+    "7h": (7, 0, 256, 100, 2),
+    "70h": (70, 0, 256, 100, 2),
+    "short": (100_000 / 3600, 1, 256, 100, 2),
+    "large": (3.3, 0, 2048, 400, 1),
+}
+COMMANDS = ["validate", "extract-features", "train-ubm", "accumulate-stats", "train-tv", "extract-factors"]
+
+
+def repeated(hours: float, seconds: int) -> list[Utterance]:
+    sources = [(u, soundfile.info(u.path).duration) for u in librispeech.read(corpus("librispeech")).utterances[:400]]
+    utterances, total = [], 0.0
+    for copy, (u, length) in ((copy, source) for copy in itertools.count() for source in sources):
+        for start in range(0, int(length), seconds) if seconds else [0]:
+            # Each copy starts a sample later, so that nothing can be reused.
+            span = {"start": start + copy / 16_000, "end": start + seconds if seconds else None}
+            utterances.append(u._replace(id=f"{u.id}-{copy}-{start}", speaker=f"{u.speaker}-{copy}", **span))
+            if (total := total + (seconds or length)) >= round(hours * 3600):
+                return utterances
+    raise AssertionError
+
+
+def run(name: str, folder: Path) -> None:
+    hours, seconds, mixtures, rank, iterations = CASES[name]
+    for file, text in datadir.render(utterances := repeated(hours, seconds)).items():
+        (folder / file).write_text(text)
+    config = write_config(
+        folder / "c.yaml", {"mixtures": mixtures, "iterations": iterations}, {"rank": rank, "iterations": iterations}
+    )
+    print(
+        f"\n{name}: {hours:.1f} h, {len(utterances):,} utterances, UBM {mixtures}, rank {rank}, {iterations} iteration(s) each"
+    )
+    total: Cost = emofactor(folder, "prepare", "ivectors", "--corpus", folder, "--config", config, "--work", "work")
+    for command in COMMANDS:
+        total += (cost := emofactor(folder, command, "--work", "work"))
+        print(f"{command:<18}{cost}", flush=True)
+    disk = sum(path.stat().st_size for path in (folder / "work").rglob("*.h5")) / 1e9
+    print(f"{'all':<18}{total}, {disk:.1f} GB on disk", flush=True)
+
+
+if __name__ == "__main__":
+    OUT.mkdir(exist_ok=True)
+    for case in sys.argv[1:] or CASES:
+        with tempfile.TemporaryDirectory(dir=OUT) as scratch:  # not in /tmp, which may be memory
+            run(case, Path(scratch))

@@ -1,0 +1,181 @@
+"""What is shared, what is redone, and what never sees the test side."""
+
+import shutil
+from collections import Counter
+
+import h5py
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import reference
+from emofactor import UserError
+from emofactor.evaluation.outcome import Outcome
+from emofactor.models.gmm import Gmm
+from emofactor.pipeline import selection
+from emofactor.steps.reading import read_frames, read_tree, read_vectors
+from helpers import EMOTIONS, archives, say, write_table
+
+FITTED = ("ubm", "eigenvoices", "total-variability", "emotion-space", "backend", "calibration")
+SYSTEMS = "ef-gb,ef-elm,light,ivector-crf,ivector-svm"
+
+
+@pytest.fixture(autouse=True)
+def several_shards(monkeypatch):
+    monkeypatch.setattr(selection, "SHARD_SECONDS", 10)
+    monkeypatch.setattr("emofactor.pipeline.jobs.SHARD_SECONDS", 10)
+    monkeypatch.setattr("emofactor.steps.subspace.BLOCK_ROWS", 20)
+
+
+def test_the_stages_give_the_emotion_factors_of_the_float64_equations(study, tmp_path):
+    plan = study.run(tmp_path / "work", "ef-elm")
+    fold, background = plan.rows[0].folds[0], read_tree(plan.chains.background("background")[1])
+    ubm, train = Gmm(**background["ubm"]), fold.training.utterances
+    frames = read_frames(plan.chains.features("sdc67", train))
+    speakers = [
+        [(x, u.emotion) for x, u in zip(frames, train, strict=True) if u.speaker == s]
+        for s in set(train.column("speaker"))
+    ]
+    test = read_frames(plan.chains.features("sdc67", fold.test))
+    expected = reference.emotion_factors(ubm, background["eigenvoices"] * ubm.deviations[..., None], speakers, test)
+    assert_allclose(
+        read_vectors(plan.chains.vectors("emotion-factors", fold.training, fold.test, "pooled", "")),
+        expected,
+        atol=2e-3,
+    )
+
+
+def test_any_number_of_threads_gives_the_same_archives(study, tmp_path):
+    study.run(tmp_path / "one", SYSTEMS, nj=1)
+    study.run(tmp_path / "three", SYSTEMS, nj=3)
+    assert archives(tmp_path / "one") == archives(tmp_path / "three")
+    for name in archives(tmp_path / "one"):
+        with h5py.File(tmp_path / "one" / "exp" / name) as file:
+            assert {"kind", "format_version", "settings", "fingerprint"} <= set(file.attrs)
+
+
+def test_a_test_speakers_labels_change_none_of_their_scores(own_study, tmp_path):
+    def outcomes(work):
+        return [Outcome(row, 0) for row in own_study.run(work, SYSTEMS).rows if row.norm != "enrolled"]
+
+    before = outcomes(tmp_path / "before")
+    rotated = [[path, s, EMOTIONS[EMOTIONS.index(e) - 1] if s == "01" else e] for path, s, e in own_study.rows]
+    write_table(own_study.table, rotated)
+    for old, new in zip(before, outcomes(tmp_path / "after"), strict=True):
+        own = old.folds == "01"
+        assert_array_equal(old.log_probabilities[own], new.log_probabilities[own])
+        assert not np.allclose(old.log_probabilities[~own], new.log_probabilities[~own])
+
+
+def test_replacing_the_test_audio_changes_no_fitted_model(own_study, tmp_path):
+    def fitted_for_first_fold(work):
+        plan = own_study.run(work, SYSTEMS)
+        goals = [stored for row in plan.rows for stored in (row.folds[0].scores, row.folds[0].calibration) if stored]
+        models = {
+            job.output.path.name: job.output.path.read_bytes()
+            for job in plan.graph.behind(goals)
+            if job.output.kind in FITTED
+        }
+        assert {job.output.kind for job in plan.graph.behind(goals)} >= set(FITTED)
+        return models, read_tree(goals[0])["scores"]
+
+    models, scores = fitted_for_first_fold(tmp_path / "before")
+    for take, (path, _, _) in enumerate(own_study.rows[:12]):
+        say(own_study.folder / path, 77, "happy", take, syllables=9)
+    models_after, scores_after = fitted_for_first_fold(tmp_path / "after")
+    assert models_after == models
+    assert not np.allclose(scores, scores_after)
+
+
+def test_true_labels_are_learnt_and_shuffled_labels_give_chance(own_study, tmp_path):
+    def accuracies():
+        rows = own_study.run(tmp_path / "work", "ef-gb,light,ivector-gb").rows
+        return [Outcome(row, 0).figures["accuracy"] for row in rows if row.norm != "enrolled"]
+
+    assert min(accuracies()) > 50
+    shuffled = []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        labels = np.concatenate([rng.permutation(np.repeat(EMOTIONS, 3)) for _ in range(4)])
+        write_table(own_study.table, [[path, s, e] for (path, s, _), e in zip(own_study.rows, labels, strict=True)])
+        shuffled.append(accuracies())
+    assert_allclose(np.mean(shuffled, axis=0), 25, atol=11)  # three standard errors of 144 guesses
+
+
+def test_a_change_redoes_exactly_what_depends_on_it(own_study, tmp_path):
+    work = tmp_path / "work"
+
+    def redone(**changes):
+        before = {path: path.stat().st_mtime_ns for path in work.glob("exp/*/*")}
+        own_study.run(work, **changes)
+        return Counter(path.parent.name for path in work.glob("exp/*/*") if before.get(path) != path.stat().st_mtime_ns)
+
+    scoring = {"backend", "scores", "calibration"}
+    assert redone().keys() == {"features", "ubm", "stats", "eigenvoices", "emotion-space", "factors", *scoring}
+    shutil.copyfile(first := own_study.rows[0][0], tmp_path / "copy.wav")
+    shutil.copyfile(tmp_path / "copy.wav", first)
+    assert not redone()
+    assert redone(changes={"backends": {"gb": {"smoothing": 0.5}}}).keys() == scoring
+    assert redone(changes={"background": {"eigenvoices": {"rank": 3}}}).keys() == {
+        "eigenvoices",
+        "emotion-space",
+        "factors",
+        *scoring,
+    }
+    write_table(own_study.table, [[first, "01", "sad"], *own_study.rows[1:]])
+    assert redone().keys() == {"emotion-space", "factors", *scoring}
+    say(own_study.folder / first, 1, "angry", 0, syllables=4).write_bytes(
+        say(tmp_path / "new.wav", 1, "angry", 7).read_bytes()
+    )
+    after_audio = redone()
+    assert after_audio.keys() == {"features", "stats", "emotion-space", "factors", *scoring}
+    assert after_audio["features"] == 2  # one shard, clean and on the phone
+
+
+def test_copies_of_a_recording_stay_in_its_fold(study, tmp_path):
+    plan = study.run(tmp_path / "work", "light", tasks=["custom-gsm"])
+    for fold in (fold for row in plan.rows for fold in row.folds):
+        assert set(fold.test.column("condition")) == {"gsm"}
+        assert set(fold.training.utterances.column("condition")) == {"clean", "phone"}
+        assert not set(fold.test.column("speaker")) & set(fold.training.utterances.column("speaker"))
+    assert [(row.norm, all(fold.calibration for fold in row.folds)) for row in plan.rows] == [
+        ("none", True),
+        ("enrolled", True),
+        ("pooled", True),
+    ]
+
+
+def test_a_background_that_holds_test_audio_is_refused(study, tmp_path):
+    with pytest.raises(UserError, match="the background holds 48 recording"):
+        study.run(tmp_path / "work", background=[str(study.table)])
+
+
+def test_a_trained_background_gives_the_scores_of_its_speech(study, tmp_path):
+    study.run(tmp_path / "trained", "", "background", corpus=[])
+    direct = study.run(tmp_path / "direct", "ef-elm")
+    reused = study.run(tmp_path / "reused", "ef-elm", background=[str(tmp_path / "trained/models/background.h5")])
+    assert_array_equal(Outcome(direct.rows[0], 0).log_probabilities, Outcome(reused.rows[0], 0).log_probabilities)
+    assert not archives(tmp_path / "reused", "ubm", "eigenvoices")
+
+
+@pytest.mark.parametrize(
+    ("splits", "folds", "protocol"),
+    [("train train dev test", 1, "unseen"), ("a b a b", 2, "unseen"), (None, 1, "SHARED")],
+)
+def test_a_users_own_split(study, tmp_path, splits, folds, protocol):
+    rows = [
+        [*row, splits.split()[n // 12] if splits else ["Train", "test"][n % 3 == 0]] for n, row in enumerate(study.rows)
+    ]
+    table = write_table(tmp_path / "list.csv", rows, ["path", "speaker", "emotion", "split"])
+    (row,) = study.run(tmp_path / "work", "ef-elm", corpus=[str(table)]).rows
+    assert len(row.folds) == folds
+    assert protocol in row.task.protocol
+
+
+def test_a_users_own_embeddings(study, tmp_path):
+    with h5py.File(tmp_path / "mine.h5", "w") as file:
+        file["utterances"] = [path.rpartition("/")[2].removesuffix(".wav") for path, _, _ in study.rows[::-1]]
+        file["vectors"] = [np.eye(4)[EMOTIONS.index(emotion)] for _, _, emotion in study.rows[::-1]]
+    plan = study.run(tmp_path / "work", "embeddings", changes={"features": {"embeddings": {"path": "mine.h5"}}})
+    assert [Outcome(row, 0).figures["accuracy"] for row in plan.rows] == [100, 100, 100]
+    assert not plan.models

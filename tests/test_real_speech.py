@@ -1,0 +1,131 @@
+"""EMO-DB itself. The floors leave room for another machine's rounding."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+
+import emofactor as package
+from emofactor import UserError, settings
+from emofactor.audio.load import heard
+from emofactor.audio.speech import is_speech
+from emofactor.corpora import custom, emodb
+from emofactor.evaluation.outcome import Outcome
+from emofactor.pipeline.data import examine
+from helpers import REAL, needs, needs_corpora, run_here, write_config
+
+pytestmark = needs_corpora("emodb")
+AWKWARD = REAL["emodb"] and REAL["emodb"].parents[1] / "awkward_inputs.py"
+needs_awkward = pytest.mark.skipif(
+    not AWKWARD or not AWKWARD.exists(), reason="needs awkward_inputs.py beside the corpora"
+)
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    work = tmp_path_factory.mktemp("emodb")
+
+    def go(systems, tasks, changes=None, **options):
+        config = write_config(work / "c.yaml", {"corpus_folders": []}, changes or {})
+        plan = run_here("emodb", work, config, 2, corpus=[str(REAL["emodb"])], systems=systems, tasks=tasks, **options)
+        assert not plan.corpora["emodb"].notes
+        return {(row.task.name, row.system, row.norm): Outcome(row, 0).figures for row in plan.rows}
+
+    go.work = work
+    return go
+
+
+@pytest.fixture(scope="module")
+def main_rows(run):
+    return run(["ef-gb", "light"], ["emodb7"])
+
+
+def test_emotion_factors_and_light_from_the_packaged_background(main_rows):
+    accuracy = {key[1:]: figures["accuracy"] for key, figures in main_rows.items()}
+    assert {figures["n"] for figures in main_rows.values()} == {535}
+    assert accuracy["ef-gb", "pooled"] >= 77
+    assert accuracy["ef-gb", "enrolled"] > accuracy["ef-gb", "none"]
+    assert accuracy["light", "none"] >= 82
+    assert accuracy["light", "pooled"] >= 88
+    assert main_rows["emodb7", "light", "none"]["calibration_error"] < 8
+
+
+@needs_corpora("librispeech")
+def test_four_emotions_from_a_background_trained_here(run):
+    only_pooled = {"systems": {"ef-gb": {"speaker_norms": ["pooled"]}}}
+    figures = run(["ef-gb"], ["emodb4"], only_pooled, background=[str(REAL["librispeech"])])[
+        "emodb4", "ef-gb", "pooled"
+    ]
+    assert figures["n"] == 339
+    assert figures["accuracy"] >= 86
+
+
+def test_ivectors_on_the_second_papers_split(run):
+    rows = run(["ivector-crf", "ivector-svm"], ["emodb4-split"], {"augmentation": []})
+    assert [(figures["n"], figures["uar"] >= 74) for figures in rows.values()] == [(400, True)] * 2
+
+
+@needs("opensmile")
+def test_the_opensmile_baseline(run):
+    assert run(["smile-svm"], ["emodb7"])["emodb7", "smile-svm", "pooled"]["accuracy"] >= 84
+
+
+@pytest.mark.parametrize("condition", ["clean", "phone", "noise"])
+def test_real_speech_is_taken_for_speech(condition):
+    assert all(is_speech(heard(u._replace(condition=condition), 0)) for u in emodb.read(REAL["emodb"]).utterances[::3])
+
+
+def test_a_timeline_finds_each_utterance_of_a_call(run, main_rows, tmp_path):
+    turns = [u for u in emodb.read(REAL["emodb"]).utterances if u.speaker == "08" and u.emotion in ("angry", "sad")]
+    turns.sort(key=lambda u: u.emotion)
+    signals = [np.pad(soundfile.read(u.path)[0], 16_000) for u in turns]
+    call = np.concatenate(signals)
+    soundfile.write(tmp_path / "call.wav", 0.5 * call + np.random.default_rng(0).normal(0, 0.002, len(call)), 16_000)
+    edges = np.cumsum([len(signal) / 16_000 for signal in signals])
+    segments = package.load_model(run.work / "models/light.h5").timeline(tmp_path / "call.wav")
+    owners = [np.searchsorted(edges, (segment.start + segment.end) / 2) for segment in segments]
+    assert set(owners) == set(range(len(turns)))
+    assert (
+        np.mean([segment.emotion == turns[owner].emotion for segment, owner in zip(segments, owners, strict=True)])
+        > 0.85
+    )
+
+
+@pytest.fixture(scope="module")
+def awkward(tmp_path_factory):
+    subprocess.run([sys.executable, AWKWARD, folder := tmp_path_factory.mktemp("awkward")], check=True)
+    return {folder / name: outcome for name, outcome in json.loads((folder / "expected.json").read_bytes()).items()}
+
+
+@needs_awkward
+@pytest.mark.parametrize("system", ["ef-gb", "light", pytest.param("encoder", marks=needs("torch", "transformers"))])
+def test_awkward_recordings(run, main_rows, awkward, system):
+    if system == "encoder":
+        changes = {"features": {"encoder": {"model": "openai/whisper-tiny"}}, "augmentation": []}
+        assert run(["encoder"], ["emodb7"], changes)["emodb7", "encoder", "none"]["accuracy"] >= 85
+    model = package.load_model(run.work / "models" / f"{system}.h5")
+    for path, outcome in ((path, outcome) for path, outcome in awkward.items() if path.parent.name == "audio"):
+        if outcome == "refused":
+            with pytest.raises(UserError, match=path.name):
+                model.predict(path)
+        else:
+            found = model.predict(path)
+            assert sum(found.probabilities.values()) == pytest.approx(1)
+            assert outcome == "scored" or found.emotion == model.predict(path.with_name("clean.wav")).emotion, path.name
+
+
+@needs_awkward
+def test_awkward_lists(awkward):
+    def read(path):
+        utterances = examine("custom", "custom", custom.read(path, settings.load()["labels"], False), 1, None)
+        return sorted((u.path, u.speaker, u.emotion) for u in utterances)
+
+    for path, outcome in ((path, outcome) for path, outcome in awkward.items() if path.parent.name == "lists"):
+        if outcome == "refused":
+            with pytest.raises(UserError, match=r"gone\.wav|conflicting labels|no 'speaker' column"):
+                read(path)
+        else:
+            assert read(path) == read(path.with_name("clean.csv")), path.name

@@ -1,0 +1,212 @@
+"""The recipes on faithful copies of the corpora's layouts, filled with stand-in audio."""
+
+import itertools
+import re
+import shutil
+
+import pytest
+import soundfile
+
+from emofactor import UserError
+from emofactor.corpora import iemocap, ravdess
+from emofactor.evaluation import context
+from emofactor.pipeline import experiment
+from emofactor.pipeline.selection import Selection
+from helpers import EMOTIONS, needs, results, say, write_table
+
+TAKES = itertools.count()
+DIALOG = ["neu", "neu", "xxx", "ang", "fru", "ang", "exc", "hap", "sad", "sad"]
+SOUNDS = {
+    "ang": "angry",
+    "exc": "happy",
+    "hap": "happy",
+    "joy": "happy",
+    "sad": "sad",
+    "anger": "angry",
+    "happy": "happy",
+}
+
+
+def stand_in(path, speaker, sound):
+    say(path, speaker, sound if sound in EMOTIONS else SOUNDS.get(sound, "neutral"), next(TAKES), syllables=3)
+
+
+def write_iemocap(root):
+    for session, dialog in itertools.product((1, 2), ("F_impro05a", "M_script01_1b")):
+        folder, name, lines = root / "IEMOCAP_full_release" / f"Session{session}", f"Ses0{session}{dialog}", []
+        for sex, (turn, emotion) in itertools.product("FM", enumerate(DIALOG)):
+            key = f"{name}_{sex}{9 - turn:03}"  # the numbers run against time
+            stand_in(folder / "sentences/wav" / name / f"{key}.wav", 10 * session + (sex == "M"), emotion)
+            lines.append(
+                f"[{turn * 4:.4f} - {turn * 4 + 2.5:.4f}]\t{key}\t{emotion}\t[2.5000, 2.0000, 2.5000]\nC-E2:\tNeutral;\t()\n"
+            )
+        (labels := folder / "dialog/EmoEvaluation" / "Categorical").mkdir(parents=True, exist_ok=True)
+        (labels.parent / f"{name}.txt").write_text(
+            "% [START_TIME - END_TIME] TURN_NAME EMOTION [V, A, D]\n\n" + "\n".join(lines[::-1])
+        )
+        (labels.parent / f"._{name}.txt").write_bytes(b"\x00\x05\x16\x07\xff")
+        (labels / f"{name}_e2_cat.txt").write_text(f"[1.0 - 2.0]\t{name}_F999\tang\t[1, 1, 1]\n")
+
+
+@pytest.fixture(scope="module")
+def corpora(tmp_path_factory):
+    root = tmp_path_factory.mktemp("corpora")
+    write_iemocap(root / "iemocap")
+    for s, take in itertools.product(range(3), range(3)):
+        for letter, emotion in zip("WFNT", EMOTIONS, strict=True):
+            stand_in(root / f"emodb/wav/0{s}a0{take}{letter}a.wav", s, emotion)
+        for code in ("ang", "joy", "neu", "sad"):
+            stand_in(root / f"jtes_v1.1/wav/f0{s}/{code}/f0{s}_{code}_0{take}.wav", 30 + s, code)
+        for word in ("anger", "disgust", "fear", "happy", "sad", "surprise"):
+            stand_in(root / f"jvnv_v1/F{s}/{word}/regular/F{s}_{word}_regular_0{take}.wav", 40 + s, word)
+    for s, statement, repeat in itertools.product(range(1, 4), (1, 2), (1, 2)):
+        for code, emotion in zip(("05-02", "03-02", "01-01", "04-02"), EMOTIONS, strict=True):
+            stand_in(root / f"ravdess/Actor_0{s}/03-01-{code}-0{statement}-0{repeat}-0{s}.wav", 20 + s, emotion)
+    for n, language in enumerate(("de", "en", "ja")):
+        lines = ["client_id\tpath\tsentence"]
+        for clip in range(5):
+            stand_in(root / f"commonvoice/{language}/clips/{language}{clip}.mp3", 60 + 5 * n + clip, EMOTIONS[n])
+            lines.append(f'{language}{clip}\t{language}{clip}.mp3\t"An unclosed quote')
+        (root / "commonvoice" / language / "validated.tsv").write_text("\n".join(lines))
+    return root
+
+
+@pytest.fixture
+def run(study, corpora, tmp_path):
+    def go(
+        recipe, systems="", at_hand=("emodb", "ravdess", "iemocap", "jtes_v1.1", "jvnv_v1", "commonvoice"), **options
+    ):
+        (found := tmp_path / "found").mkdir()
+        for name in at_hand:
+            (found / name).symlink_to(corpora / name)
+        changes = {"corpus_folders": [str(found)], "augmentation": []}
+        plan = study.run(tmp_path / "work", systems, recipe, changes, report=True, **{"corpus": []} | options)
+        return plan, results(tmp_path / "work"), (tmp_path / "work/RESULTS.md").read_text(encoding="utf-8")
+
+    return go
+
+
+def test_iemocap_speakers_order_and_units(corpora):
+    turns = Selection(iemocap.read(corpora / "iemocap").utterances)
+    assert len(turns) == 64
+    assert {u.speaker for u in turns if u.id.startswith("Ses01F_impro05a_M")} == {"Ses01M"}
+    ids = turns.column("id")
+
+    def unit(kind, turn):
+        return [ids[row][-9:] for row in context.units(turns, kind)[ids.index(turn)]]
+
+    assert unit("oracle", "Ses01F_impro05a_F006") == ["o05a_F006", "o05a_F004"]  # across a turn of another class
+    assert unit("oracle", "Ses01F_impro05a_F003") == ["o05a_F003", "o05a_F002"]  # excitement is happiness
+    assert unit("context", "Ses01F_impro05a_F000") == ["o05a_F002", "o05a_F001", "o05a_F000", "1_1b_F009", "1_1b_F008"]
+
+
+def test_ravdess_counts_each_recording_once(corpora, tmp_path):
+    shutil.copytree(corpora / "ravdess", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(corpora / "ravdess", tmp_path / "audio_speech_actors_01-24")
+    for name in ("03-02-05-02-01-01-01", "01-01-05-02-01-01-01"):  # a song, and a video's soundtrack
+        stand_in(tmp_path / f"{name}.wav", 1, "angry")
+    assert sorted(u.path for u in ravdess.read(tmp_path).utterances) == sorted(map(str, tmp_path.glob("Actor_*/*.wav")))
+
+
+@needs("torch", "opensmile")
+def test_iemocap_recipe_with_every_default_system(run):
+    _, rows, text = run("iemocap")
+    assert len({system for _, system, _ in rows}) == 19
+    assert [
+        rows[f"iemocap4{suffix}", "ef-gb", "pooled"]["n"]
+        for suffix in ("", "-oracle", "-context", "-impro", "-script-oracle")
+    ] == [64, 64, 64, 32, 32]
+    assert rows["iemocap4-oracle", "ef-gb", "pooled"]["uses_test_labels"]
+    assert rows["iemocap4-context", "ef-gb", "pooled"]["paper"] == 61.5
+    assert "First paper, Table 3" in text
+    assert "not the published IEMOCAP" in text
+
+
+def test_japanese_recipe_with_and_without_a_neutral_class(run):
+    plan, rows, text = run("japanese", "ef-gb,ivector-crf")
+    assert {task: row["n"] for (task, *_), row in rows.items()} == {
+        "jtes4": 36,
+        "jtes4-split": 60,
+        "jvnv6": 54,
+        "jvnv6-split": 90,
+    }
+    assert ("jvnv6", "ef-gb", "enrolled") not in rows
+    assert not any(row["paper"] for row in rows.values())
+    assert "88.8 †" in text
+    assert list(plan.models) == ["ef-gb", "ivector-crf"]
+
+
+def test_a_japanese_set_of_ones_own_gets_the_28_20_split(run, tmp_path):
+    rows = [
+        [say(tmp_path / f"{s}{e}{t}.wav", s, e, t, 2), s, e]
+        for s in (1, 2)
+        for e in ("sad", "neutral")
+        for t in range(51)
+    ]
+    plan, _, _ = run(
+        "japanese", "ivector-gb", corpus=[str(write_table(tmp_path / "own.csv", rows))], tasks=["japanese4-split"]
+    )
+    assert [(len(fold.train), len(fold.test)) for fold in plan.rows[0].task.folds] == [(4 * 28, 4 * 20)] * 5
+
+
+def test_crosslingual_runs_every_ordered_pair_and_leaves_each_corpus_out(run, study, tmp_path):
+    german = shutil.copytree(study.background, tmp_path / "german", ignore=shutil.ignore_patterns("50"))
+    backgrounds = [str(study.background), f"emodb={german}"]
+    plan, rows, text = run("crosslingual", "ef-gb", ("emodb", "ravdess", "jvnv_v1"), background=backgrounds)
+    pairs = {f"{a}-to-{b}" for a, b in itertools.permutations(("emodb4", "ravdess4", "jvnv3"), 2)}
+    assert {task for task, *_ in rows if "-to-" in task and "+" not in task} == pairs
+    assert "ravdess4+jvnv3-to-emodb4" in {row.task.name for row in plan.rows}
+    across, within = (rows[task, "ef-gb", "pooled"] for task in ("ravdess4-to-emodb4", "emodb4"))
+    assert across["relative_loss"] == pytest.approx(100 * (1 - across["accuracy"] / within["accuracy"]))
+    assert "german" in across["trained_on"]
+    assert "german" not in rows["emodb4-to-ravdess4", "ef-gb", "pooled"]["trained_on"]
+    assert re.search(r"no corpus +\| 81.4", text)
+    assert "Request IEMOCAP" in text
+
+
+def test_multilingual_trains_on_all_languages_and_tests_on_each(run, tmp_path):
+    plan, rows, text = run(
+        "multilingual", "ivector-crf,twolevel-crf,universal-crf", ("emodb", "ravdess", "commonvoice")
+    )
+    assert set(rows["lid-commonvoice", "ivector-crf", "none"]["recall"]) == {"de", "en", "ja"}
+    assert rows["emodb4-split", "twolevel-crf", "none"]["paper"] == 95.0
+    assert rows["ravdess4-split", "universal-crf", "none"]["spread"] >= 0
+    for row in (row for row in plan.rows if row.system == "twolevel-crf"):
+        assert all(set(fold.training.utterances.column("language")) == {"de", "en"} for fold in row.folds)
+    assert all(f"Second paper, Table {number}" in text for number in (2, 3, 6, 7))
+    assert (tmp_path / "work/figures/second-figure-3.svg").exists()
+
+
+def test_a_missing_extra_is_a_marked_cell_by_default_and_an_error_by_name(run, study, tmp_path, monkeypatch):
+    monkeypatch.setattr(experiment, "missing_extra", lambda kind: "needs the smile extra" * (kind == "smile"))
+    _, _, text = run("emodb", tasks=["emodb7"])
+    assert re.search(r"smile-elm200 +\| not installed +\| 83.2", text)
+    with pytest.raises(UserError, match="smile-svm needs the smile extra"):
+        study.run(tmp_path / "named", "smile-svm")
+
+
+@pytest.mark.parametrize(
+    ("recipe", "options", "message"),
+    [
+        ("iemocap", {}, "Request IEMOCAP"),
+        ("crosslingual", {"at_hand": ["emodb"]}, "needs two corpora"),
+        ("emodb", {"systems": "twolevel-crf"}, "two or more languages"),
+        ("emodb", {"tasks": ["emdb7"]}, "did you mean 'emodb7'"),
+        ("emodb", {"tasks": ["ravdess8"]}, "cannot run"),
+    ],
+)
+def test_what_cannot_run_is_an_error(run, recipe, options, message):
+    with pytest.raises(UserError, match=message):
+        run(recipe, **{"at_hand": ["emodb"]} | options)
+
+
+def test_all_unusable_files_of_a_published_corpus_are_listed(run, corpora, tmp_path):
+    damaged = sorted(shutil.copytree(corpora / "emodb/wav", tmp_path / "damaged").iterdir())
+    damaged[0].write_bytes(b"")
+    damaged[1].write_bytes(b"not audio")
+    soundfile.write(damaged[2], [0.1, 0.2], 16000)
+    with pytest.raises(
+        UserError,
+        match=rf"(?s){damaged[0].name}: .*empty.*{damaged[1].name}: .*not audio.*{damaged[2].name}: .*too short",
+    ):
+        run("emodb", corpus=[str(tmp_path / "damaged")])

@@ -1,0 +1,52 @@
+import pytest
+
+from emofactor import UserError, settings
+
+
+def load(tmp_path, text):
+    (tmp_path / "my.yaml").write_bytes(text.encode())
+    return settings.load(tmp_path / "my.yaml")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "backends:\n  ridge:\n    penalty: 0.5\n",
+        "\ufeff# Mine\r\n\r\nBackends :\r\n\tRIDGE:\r\n\t\tPenalty:  0,5  \r\n",
+        "---\nbackends: {ridge: {penalty: '5e-1'}}",
+    ],
+)
+def test_forms_of_one_file(tmp_path, text):
+    expected = settings.load()
+    expected["backends"]["ridge"]["penalty"] = 0.5
+    assert load(tmp_path, text) == expected
+
+
+def test_labels_stay_text(tmp_path):
+    labels = load(tmp_path, "labels:\n  neutral: 01\n  mapping: {03: No, NULL: 1.50}")["labels"]
+    assert (labels["neutral"], labels["mapping"]) == ("01", {"03": "no", "null": "1.50"})
+
+
+def test_an_entry_like_another_follows_its_changes(tmp_path):
+    systems = load(tmp_path, "systems:\n  light: {select: 9}\n  mine: {like: light, backend: svm}")["systems"]
+    assert systems["mine"] == systems["light"] | {"backend": "svm"}
+    assert systems["mine"]["select"] == systems["encoder"]["select"] == 9
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("background: {ubm: {mixturs: 8}}", "did you mean 'background.ubm.mixtures'"),
+        ("systems: {ligth: {select: 3}}", "did you mean 'systems.light'"),
+        ("systems: {light: {backend: rigde}}", "did you mean 'ridge'"),
+        ("background: {ubm: {mixtures: 100000}}", "from 1 to 4096"),
+        ("background:\n  ubm:\n    mixtures: 1,000", "whole number"),
+        ("augmentation: []\nAugmentation: []", "line 2: 'augmentation' is set twice"),
+        ("systems: {../x: {like: light}}", "only letters"),
+        ("labels: [", "not valid YAML"),
+        ("a: &a [*a]", "nested too deeply|not valid YAML"),
+    ],
+)
+def test_mistakes_are_named(tmp_path, text, message):
+    with pytest.raises(UserError, match=message):
+        load(tmp_path, text)

@@ -1,0 +1,79 @@
+import numpy as np
+from numpy.testing import assert_allclose
+from scipy.linalg import subspace_angles
+
+import reference
+from emofactor.models import subspace
+from emofactor.models.stats import Stats
+from emofactor.models.subspace import Subspace
+
+MIXTURES, FEATURES, RANK = 8, 6, 3
+WEIGHTS = np.full(MIXTURES, 1 / MIXTURES)
+
+
+def generated(count, seed=0):
+    """Statistics of frames drawn from a known subspace."""
+    rng = np.random.default_rng(seed)
+    loadings = 0.5 * rng.standard_normal((MIXTURES, FEATURES, RANK))
+    zero = rng.poisson(12, (count, MIXTURES)).astype(float)
+    offsets = np.einsum("mfr,nr->nmf", loadings, rng.standard_normal((count, RANK)))
+    return loadings, Stats(
+        zero, zero[..., None] * offsets + np.sqrt(zero)[..., None] * rng.standard_normal(offsets.shape)
+    )
+
+
+def pca(stats, rank):
+    axes = np.random.default_rng(0).standard_normal((MIXTURES * FEATURES, rank + 10))
+    for _ in range(2):
+        axes, scatter = subspace.principal_axes(subspace.covariance_times(stats, axes, WEIGHTS))
+    return subspace.pca_start(axes[:, :rank], scatter[:rank], len(stats), WEIGHTS)
+
+
+def trained(stats, loadings, iterations):
+    objectives = []
+    for _ in range(iterations):
+        sums = Subspace(loadings).e_step(stats)
+        loadings = subspace.m_step(sums, slice(None))
+        objectives.append(sums.objective / len(stats))
+    return loadings, objectives
+
+
+def test_factors_and_one_em_step_equal_the_float64_equations():
+    loadings, stats = generated(40)
+    ones = np.ones((MIXTURES, FEATURES))
+    means, covariances = map(
+        np.array,
+        zip(
+            *(reference.posterior(loadings, ones, n, f) for n, f in zip(stats.zero, stats.first, strict=True)),
+            strict=True,
+        ),
+    )
+    assert_allclose(Subspace(loadings).factors(stats), means, atol=1e-5)
+    second = covariances + means[:, :, None] * means[:, None]
+    solved = np.einsum("nmf,nr->mfr", stats.first, means) @ np.linalg.inv(np.einsum("nm,nrs->mrs", stats.zero, second))
+    sums = Subspace(loadings).e_step(stats[:15])
+    sums += Subspace(loadings).e_step(stats[15:])
+    assert_allclose(subspace.m_step(sums, slice(None)), solved @ np.linalg.cholesky(second.mean(0)), atol=1e-4)
+
+
+def test_em_from_a_random_start_never_lowers_its_objective():
+    _, objectives = trained(
+        generated(200)[1], 0.1 * np.random.default_rng(5).standard_normal((MIXTURES, FEATURES, RANK)), 15
+    )
+    assert np.diff(objectives).min() > -1e-4
+    assert objectives[-1] > 2 * objectives[0]
+
+
+def test_a_known_subspace_is_recovered_with_its_scale():
+    truth, stats = generated(2000)
+    found, truth = trained(stats, pca(stats, RANK), 5)[0].reshape(-1, RANK), truth.reshape(-1, RANK)
+    assert np.degrees(subspace_angles(found, truth)).max() < 2
+    assert np.linalg.norm(found @ found.T - truth @ truth.T) < 0.08 * np.linalg.norm(truth @ truth.T)
+
+
+def test_a_rank_above_the_number_of_speakers_and_an_empty_gaussian_stay_finite():
+    stats = generated(3)[1]
+    stats.zero[:, 0] = stats.first[:, 0] = 0
+    loadings, _ = trained(stats, pca(stats, 20), 5)
+    assert np.isfinite(Subspace(loadings).factors(stats)).all()
+    assert np.linalg.matrix_rank(loadings.reshape(-1, 20), tol=1e-2) == 3

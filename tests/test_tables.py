@@ -1,0 +1,16 @@
+from emofactor.report.table import Table
+
+TABLE = Table("t", "50% of a_b", ["name", "value"], [[r"\input{x} & $y^2$", "1.0 ± 0.5"], ["=1|<b>*", "−2"]])
+
+
+def test_latex_keeps_text_as_text():
+    assert r"\caption{50\% of a\_b.}" in TABLE.latex()
+    assert r"\textbackslash{}input\{x\} \& \$y\textasciicircum{}2\$ & 1.0 $\pm$ 0.5 \\" in TABLE.latex()
+
+
+def test_markdown_keeps_text_as_text():
+    assert r"| =1\|&lt;b>\*" in TABLE.markdown()
+
+
+def test_csv_keeps_formulas_from_running():
+    assert TABLE.csv().splitlines()[2] == "'=1|<b>*,−2"
