@@ -33,9 +33,8 @@ def main(model_path: Path, calls: list[float], folder: Path) -> None:
         model.predict(recording)
     speed = sum(soundfile.info(path).duration for path in sample) / (time.process_time() - started)
     print(f"{model_path.name}: {speed:.0f} times real time, file by file")
-    print(
-        f"one short file  {min((emofactor(folder, 'predict', model_path, sample[0]) for _ in range(3)), key=lambda cost: cost.wall)}"
-    )
+    tries = [emofactor(folder, "predict", model_path, sample[0]) for _ in range(3)]
+    print(f"one short file  {min(tries, key=lambda cost: cost.wall)}")
     for hours in calls:
         write_call(folder / "call.wav", recordings, hours)
         print(f"{hours:4g} h timeline {emofactor(folder, 'predict', model_path, 'call.wav', '--timeline')}", flush=True)

@@ -24,8 +24,8 @@ def race(folder: Path, wav_scp: Path, feats_scp: Path, jobs: int) -> dict[str, C
     features = shell(_in_parallel(mfcc, jobs), folder)
 
     train = f"gmm-global-init-from-feats --num-threads={jobs} --num-gauss={MIXTURES}"
-    every_frame = f"{train} --num-frames=10000000 --num-iters=%d scp:{feats_scp} all.dubm"
-    ubm_iteration = shell(every_frame % 2, folder).beyond(shell(every_frame % 1, folder), 1)
+    every_frame = f"{train} --num-frames=1000000 --num-iters=%d scp:{feats_scp} all.dubm"
+    ubm_iteration = shell(every_frame % 3, folder).beyond(shell(every_frame % 2, folder), 1)
     # train_diag_ubm.sh's savings, both at once: every fifth frame, and growth from half the size.
     fifth = f"'ark:subsample-feats --n=5 scp:{feats_scp} ark:- |'"
     ubm = shell(f"{train} --num-gauss-init={MIXTURES // 2} --num-iters=20 {fifth} final.dubm", folder)
@@ -40,7 +40,10 @@ def race(folder: Path, wav_scp: Path, feats_scp: Path, jobs: int) -> dict[str, C
         sums = "acc.0" if jobs == 1 else "'ivector-extractor-sum-accs acc.* - |'"
         script = _in_parallel(f"{accumulate} {n}.ie scp:feats.JOB.scp ark:post.JOB acc.JOB", jobs)
         iterations += shell(f"{script}\nivector-extractor-est --num-threads={jobs} {n}.ie {sums} {n + 1}.ie", folder)
-    extract = f"ivector-extract --compute-objf-change=false {TV_ITERATIONS}.ie scp:feats.JOB.scp ark:post.JOB ark,t:ivectors.JOB"
+    extract = (
+        f"ivector-extract --compute-objf-change=false {TV_ITERATIONS}.ie scp:feats.JOB.scp ark:post.JOB"
+        " ark,t:ivectors.JOB"
+    )
     extraction = posteriors + shell(_in_parallel(extract, jobs), folder)
     return {
         "features": features,

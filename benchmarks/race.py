@@ -68,7 +68,8 @@ def main(folder: Path) -> None:
     peak, product = sgemm_gigaflops(), 2 * len(frames) * (1 + 2 * frames.shape[1]) * kaldi.MIXTURES / 1e9
     share = product / costs[1]["ubm_iteration"].wall / peak
     print(
-        f"sgemm: {peak:.0f} GFLOP/s on one thread; counting only its likelihood product, a UBM iteration runs at {share:.0%} of that"
+        f"sgemm: {peak:.0f} GFLOP/s on one thread; counting only its likelihood product,"
+        f" a UBM iteration runs at {share:.0%} of that"
     )
     for name, (likelihood, accuracy) in {
         "ours": quality.ours(folder / "pipeline1", folder / "held-out", labels),

@@ -42,7 +42,8 @@ def run(name: str, folder: Path) -> None:
         folder / "c.yaml", {"mixtures": mixtures, "iterations": iterations}, {"rank": rank, "iterations": iterations}
     )
     print(
-        f"\n{name}: {hours:.1f} h, {len(utterances):,} utterances, UBM {mixtures}, rank {rank}, {iterations} iteration(s) each"
+        f"\n{name}: {hours:.1f} h, {len(utterances):,} utterances, UBM {mixtures}, rank {rank},"
+        f" {iterations} iteration(s) each"
     )
     total: Cost = emofactor(folder, "prepare", "ivectors", "--corpus", folder, "--config", config, "--work", "work")
     for command in COMMANDS:

@@ -38,7 +38,8 @@ def write_iemocap(root):
             key = f"{name}_{sex}{9 - turn:03}"  # the numbers run against time
             stand_in(folder / "sentences/wav" / name / f"{key}.wav", 10 * session + (sex == "M"), emotion)
             lines.append(
-                f"[{turn * 4:.4f} - {turn * 4 + 2.5:.4f}]\t{key}\t{emotion}\t[2.5000, 2.0000, 2.5000]\nC-E2:\tNeutral;\t()\n"
+                f"[{turn * 4:.4f} - {turn * 4 + 2.5:.4f}]\t{key}\t{emotion}\t[2.5000, 2.0000,"
+                " 2.5000]\nC-E2:\tNeutral;\t()\n"
             )
         (labels := folder / "dialog/EmoEvaluation" / "Categorical").mkdir(parents=True, exist_ok=True)
         (labels.parent / f"{name}.txt").write_text(

@@ -37,7 +37,10 @@ def training_problems(utterances: list[Utterance]) -> Iterator[str]:
         return
     for emotion, speakers in sorted(classes.items()):
         if len(speakers) < MIN_CLASS_RECORDINGS:
-            yield f"class '{emotion}' is too small to learn: {len(speakers)} recording(s), and the least is {MIN_CLASS_RECORDINGS}"
+            yield (
+                f"class '{emotion}' is too small to learn: {len(speakers)} recording(s),"
+                f" and the least is {MIN_CLASS_RECORDINGS}"
+            )
         if len(set(speakers)) == 1:
             yield f"class '{emotion}' has only one speaker, '{speakers[0]}', so it cannot be told from that voice"
 
@@ -48,7 +51,10 @@ def twin_problems(utterances: list[Utterance]) -> Iterator[str]:
     for u in utterances:
         if u.digest and (twin := first.setdefault(u.digest, u)) is not u:
             if twin.emotion != u.emotion:
-                yield f"conflicting labels: {twin.where} ('{twin.emotion}') and {u.where} ('{u.emotion}') are identical audio"
+                yield (
+                    "conflicting labels:"
+                    f" {twin.where} ('{twin.emotion}') and {u.where} ('{u.emotion}') are identical audio"
+                )
             if (twin.speaker, twin.split) != (u.speaker, u.split):
                 yield f"identical audio on both sides of a fold: {twin.where} and {u.where}"
 

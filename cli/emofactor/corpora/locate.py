@@ -26,7 +26,10 @@ def find(name: str, settings: Settings) -> Path | None:
 def how_to_get(name: str, settings: Settings) -> str:
     corpus = settings["corpora"][name]
     source = f"Download {corpus['url']}" if corpus["url"] else corpus["obtain"]
-    return f"{source}, and unpack it into a folder named '{name}' inside a folder listed in EMOFACTOR_CORPORA, or pass it with --corpus"
+    return (
+        f"{source}, and unpack it into a folder named '{name}' inside a folder listed in EMOFACTOR_CORPORA,"
+        " or pass it with --corpus"
+    )
 
 
 def fetch(name: str, settings: Settings) -> Path:

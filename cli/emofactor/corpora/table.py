@@ -73,7 +73,8 @@ def read(path: Path, required: Sequence[str] = ("speaker", "emotion")) -> Listin
         for field in ("speaker", "emotion", "language", "split"):
             if label(one := getattr(first, field)) != label(other := getattr(utterance, field)):
                 listing.problems.append(
-                    f"{path}, rows {first_number} and {number}: conflicting labels for {utterance.where}: {field} '{one}' and '{other}'"
+                    f"{path}, rows {first_number} and {number}: conflicting labels for {utterance.where}:"
+                    f" {field} '{one}' and '{other}'"
                 )
     listing.utterances = with_ids([utterance for _, utterance in seen.values()])
     return listing

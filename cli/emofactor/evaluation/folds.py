@@ -54,7 +54,8 @@ def own_split(utterances: Selection) -> tuple[list[Fold], str]:
         names = ["test"]
     elif not 2 <= len(names) <= MAX_OWN_FOLDS or not (TRAINING_NAMES | {"test"}).isdisjoint(names):
         raise UserError(
-            f"the split column must say train and test, or name 2 to {MAX_OWN_FOLDS} folds; it says: {', '.join(names[:10])}"
+            f"the split column must say train and test, or name 2 to {MAX_OWN_FOLDS} folds; it says:"
+            f" {', '.join(names[:10])}"
         )
     folds = [
         Fold(

@@ -126,7 +126,8 @@ class Tasks:
         )
         if not chosen:
             raise UserError(
-                f"the task {base} finds no recordings of {', '.join(emotions) or 'any emotion'} {subset}; map your labels to these"
+                f"the task {base} finds no recordings of {', '.join(emotions) or 'any emotion'} {subset};"
+                " map your labels to these"
             )
         return chosen
 
@@ -234,7 +235,8 @@ def _without_suffixes(name: str) -> tuple[str, dict[str, str]]:
 def _check(task: str, fold: Fold, target: str) -> None:
     if len(set(fold.train.column(target))) < 2 or not fold.test:
         raise UserError(
-            f"the task {task}, fold {fold.name}: too few recordings; training needs two classes, and testing one recording"
+            f"the task {task}, fold {fold.name}: too few recordings; training needs two classes,"
+            " and testing one recording"
         )
     trained = {u.digest: u for u in fold.train}
     twins = (f"{trained[u.digest].where} and {u.where}" for u in fold.test if u.digest in trained)

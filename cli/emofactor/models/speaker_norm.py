@@ -40,7 +40,7 @@ def references(speakers: Sequence[Hashable], neutral: Sequence[bool]) -> list[Re
 
 
 def standardised(vectors: Array, speakers: Sequence[Hashable], spread: Array) -> Array:
-    """`pooled`: zero mean and unit variance for each speaker. `spread`, the training variance, steadies few recordings."""
+    """`pooled`: zero mean and unit variance by speaker. `spread`, the training variance, steadies few recordings."""
     scaled = np.empty_like(vectors)
     for rows in rows_by(speakers):
         centred = vectors[rows] - vectors[rows].mean(axis=0)

@@ -127,7 +127,7 @@ class Chains:
         return places
 
     def _shared(self, ubm: Stored, utterances: Selection, supervector: str = "") -> Rows:
-        """Statistics or supervectors under the background's UBM: no fold changes them, so whole corpora are done once."""
+        """Statistics or supervectors under the background's UBM: no fold changes them, so they are made once."""
         places = [self._shared_places(ubm, u.corpus, u.condition, supervector)[u.id] for u in utterances]
         made_by = [jobs.STATS, supervector and [jobs.FACTORS, self.settings["representations"][supervector]]]
         return Rows(
@@ -166,7 +166,8 @@ class Chains:
         same_features = header.settings["feature_settings"] == self.settings["features"][wanted["features"]]
         if not same_features or (mixtures, rank) != (wanted["ubm"]["mixtures"], wanted["eigenvoices"]["rank"]):
             raise UserError(
-                f"{corpus.title} has other features or sizes ({mixtures} Gaussians, rank {rank}) than the settings ask for;"
+                f"{corpus.title} has other features or sizes ({mixtures} Gaussians,"
+                f" rank {rank}) than the settings ask for;"
                 " use the settings that made it, or give speech to train on with --background"
             )
         return Stored(Path(corpus.model), header.kind, header.fingerprint)

@@ -73,7 +73,7 @@ class Rows:
             yield stored, [row for _, row in places]
 
     def blocks(self) -> list[range]:
-        """Consecutive rows of about a shard's length. They depend on these rows alone, and so does the order of sums."""
+        """Consecutive rows of about a shard's length. Like the order of sums, they depend on these rows alone."""
         blocks, start, held = [], 0, 0.0
         for end, seconds in enumerate(self.seconds, 1):
             held += seconds

@@ -57,7 +57,8 @@ def require(jobs: list[Job], work: WorkDir) -> None:
         first = min(missing, key=lambda job: list(STAGES).index(job.step.command))
         stage = STAGES[first.step.command]
         raise UserError(
-            f"the input from stage {stage} is missing or outdated ({first.description}); run again with --stage {stage},"
+            f"the input from stage {stage} is missing or outdated ({first.description});"
+            f" run again with --stage {stage},"
             f" or run 'emofactor {first.step.command} --work {work.root}'"
         )
 
@@ -107,5 +108,6 @@ def _check_space(jobs: list[Job], work: WorkDir) -> None:
     needed, free = sum(job.size for job in jobs) + SPARE_BYTES, shutil.disk_usage(work.root).free
     if needed > free:
         raise UserError(
-            f"not enough disk space in {work.root}: this stage needs about {needed / 1e6:,.0f} MB, and {free / 1e6:,.0f} MB are free"
+            f"not enough disk space in {work.root}: this stage needs about {needed / 1e6:,.0f} MB,"
+            f" and {free / 1e6:,.0f} MB are free"
         )

@@ -22,7 +22,10 @@ LIBRARIES = (
 )
 SAW = {
     "none": "only the recording that is scored",
-    "enrolled": "speaker normalisation saw up to three other recordings of the speaker, known from the test labels to be neutral",
+    "enrolled": (
+        "speaker normalisation saw up to three other recordings of the speaker,"
+        " known from the test labels to be neutral"
+    ),
     "pooled": "speaker normalisation saw all of the speaker's test recordings, without their labels",
 }
 UNITS = {

@@ -39,7 +39,7 @@ def train_eigenvoices(
     feature_settings: Settings,
     seed: int,
 ) -> Tree:
-    """All of a speaker's recordings count as one. With its UBM and feature settings, the archive is a whole background."""
+    """A speaker's recordings count as one. With its UBM and feature settings, the archive is a whole background."""
     voices, blocks = rows_by(speakers), []
     for part in in_parts(voices, -(-len(voices) // BLOCK_SPEAKERS)):
         owners = [owner for owner, rows in enumerate(part) for _ in rows]
