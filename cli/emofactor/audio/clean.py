@@ -29,8 +29,9 @@ def signal_of(samples: Array, rate: int, channel: int | None = None) -> Array:
         raise AudioError("it holds only digital silence")
     if len(signal) < MIN_SECONDS * rate:
         raise AudioError(f"it is too short ({len(signal) / rate:.3f} s of sound; the least is {MIN_SECONDS} s)")
-    signal = signal / np.abs(signal).max()  # float files come at any scale
-    return signal - np.float32(signal.mean(dtype=np.float64))
+    signal = signal / max(signal.max(), -signal.min())  # float files come at any scale
+    signal -= signal.mean()
+    return signal
 
 
 def check_channel(channel: int | None, channels: int) -> None:
@@ -49,10 +50,12 @@ def mix(samples: Array) -> Array:
 
 def drop_digital_silence(signal: Array, rate: int) -> Array:
     """Remove zeros at the ends, and every long run of one value."""
-    sounding = signal != 0
-    if not sounding.any():
-        return signal[:0]
-    signal = signal[sounding.argmax() : len(signal) - sounding[::-1].argmax()]
+    if not signal[0] or not signal[-1]:
+        sounding = (signal != 0).tobytes()
+        signal = signal[max(0, sounding.find(1)) : sounding.rfind(1) + 1]
+    probes = signal[:: int(DIGITAL_SILENCE_SECONDS * rate) // 4]
+    if not ((probes[3:] == probes[2:-1]) & (probes[3:] == probes[1:-2]) & (probes[3:] == probes[:-3])).any():
+        return signal  # a long run would hold four probes
     starts, ends = runs(signal[1:] == signal[:-1])
     long = ends - starts >= DIGITAL_SILENCE_SECONDS * rate
     if not long.any():

@@ -82,7 +82,7 @@ def read_span(stream: Stream, start: float = 0.0, end: float | None = None) -> A
         raise AudioError(
             f"its segment ends at {end:g} s, but the recording ends at {start + count / stream.rate:.2f} s"
         )
-    return np.concatenate(blocks)[:wanted]
+    return (np.concatenate(blocks) if blocks[1:] else blocks[0])[:wanted]
 
 
 def _run(command: str, folder: str) -> BinaryIO:
@@ -93,14 +93,16 @@ def _run(command: str, folder: str) -> BinaryIO:
 
 
 def _sndfile_stream(sound: soundfile.SoundFile) -> Stream:
+    whole = sound.subtype == "PCM_16"  # numpy converts these several times faster than libsndfile
+
     def blocks_from(start: int) -> Iterator[Array]:
         try:
             if sound.seekable():
                 sound.seek(start)
                 start = 0
-            while len(block := sound.read(BLOCK_SAMPLES, dtype="float32", always_2d=True)):
+            while len(block := sound.read(BLOCK_SAMPLES, dtype="int16" if whole else "float32", always_2d=True)):
                 if len(block) > start:
-                    yield block[start:]
+                    yield block[start:] * np.float32(2**-15) if whole else block[start:]
                 start = max(0, start - len(block))
         except soundfile.LibsndfileError as error:
             raise AudioError(f"it is damaged or cut short ({error.error_string})") from error

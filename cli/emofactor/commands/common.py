@@ -1,6 +1,5 @@
 """What the stage commands share: options, the lock, the log, and failures that name it."""
 
-import gc
 import logging
 import os
 import signal
@@ -78,10 +77,7 @@ def unless_current(command: str, work: WorkDir, nj: int, run: Callable[["Plan"],
         return
     from emofactor.pipeline.plan import Plan
 
-    gc.disable()  # a plan is many small objects that all live to the end
     plan = Plan(work, nj)
-    gc.freeze()
-    gc.enable()
     if freshness.watch(work, plan.outside_files()):
         key = freshness.inputs_key(work)
     work.mark_current(command, key, run(plan))

@@ -1,5 +1,7 @@
 """The `emofactor` command."""
 
+import ctypes
+import gc
 import logging
 import os
 import sys
@@ -10,6 +12,7 @@ from emofactor import __version__
 from emofactor.commands import export, info, predict, recipe, stages, validate
 from emofactor.errors import UserError
 
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 ONE_THREAD = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
@@ -40,7 +43,16 @@ for command in (
     cli.add_command(command)
 
 
+def _keep_freed_memory() -> None:
+    """glibc returns large arrays to the system at once, and the next ones then fault in page by page."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(M_TRIM_THRESHOLD, 64 << 20)
+
+
 def main() -> None:
+    _keep_freed_memory()
+    gc.set_threshold(100_000)  # imports and plans make many objects and little garbage
     os.environ.update(dict.fromkeys(ONE_THREAD, "1"))  # --nj threads are the only parallelism, so sums never vary
     console = logging.StreamHandler()
     console.setLevel(logging.WARNING)
@@ -58,3 +70,5 @@ def main() -> None:
     except (UserError, OSError) as error:
         click.echo(f"error: {error}", err=True)
         sys.exit(1)
+    finally:
+        gc.freeze()  # or the interpreter would walk every object once more on its way out

@@ -1,5 +1,7 @@
 """Mel cepstra with shifted deltas: the 67 features of the first paper and the 112 of the second."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from emofactor.arrays import Array, Settings
@@ -7,7 +9,7 @@ from emofactor.audio import RATE
 from emofactor.features.spectra import EPSILON, HOP, cosine_basis, frames_of, mel_bank, power_blocks
 
 
-def extract(signals: list[Array], settings: Settings) -> list[Array]:
+def extract(signals: Iterable[Array], settings: Settings) -> list[Array]:
     return [features(signal, settings) for signal in signals]
 
 

@@ -1,7 +1,7 @@
 """A frozen pretrained speech encoder: the mean and spread over time of each of its layers."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 import numpy as np
@@ -20,7 +20,7 @@ BATCH_SECONDS = {"cuda": 240, "cpu": 0}  # one window already fills a core
 _LOADING = threading.Lock()
 
 
-def extract(signals: list[Array], settings: Settings) -> list[Array]:
+def extract(signals: Iterable[Array], settings: Settings) -> list[Array]:
     with _LOADING:
         encoder = _load(settings["model"], settings["revision"], settings["depth"])
     torch.set_num_threads(1)  # the jobs are the threads
@@ -29,11 +29,11 @@ def extract(signals: list[Array], settings: Settings) -> list[Array]:
         for row, signal in enumerate(signals)
         for window in np.array_split(signal, -(-len(signal) // (WINDOW_SECONDS * RATE)))
     ]
-    sums: list[list[Array]] = [[] for _ in signals]
+    sums: dict[int, list[Array]] = {row: [] for row, _ in windows}
     for batch in _batches(windows, BATCH_SECONDS[encoder.device.type] * RATE):
         for (row, _), moments in zip(batch, encoder.moments([window for _, window in batch]), strict=True):
             sums[row].append(moments)
-    return [_pooled(np.sum(parts, axis=0, dtype=np.float64)) for parts in sums]
+    return [_pooled(np.sum(parts, axis=0, dtype=np.float64)) for parts in sums.values()]
 
 
 def _pooled(moments: Array) -> Array:

@@ -1,5 +1,7 @@
 """One vector a recording: statistics of pitch, voicing, loudness, spectral shape and rhythm."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy import fft
 
@@ -19,7 +21,7 @@ MIN_VOICED_FRAMES = 5
 POWER_FLOOR = np.float32(1e-9)  # about the rounding noise of a quiet 16-bit file
 
 
-def extract(signals: list[Array], settings: Settings) -> list[Array]:
+def extract(signals: Iterable[Array], settings: Settings) -> list[Array]:
     return [functionals(signal) for signal in signals]
 
 

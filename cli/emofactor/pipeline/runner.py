@@ -74,9 +74,8 @@ def execute(job: Job, workers: Workers | None = None, show: Callable[[float], No
     warnings.filterwarnings("ignore", module="sklearn.neural_network")  # its epochs are a setting, not a failure
     tree = getattr(import_module(f"emofactor.steps.{module}"), function)(context, **job.inputs)
     settings = {name: value for name, value in job.inputs.items() if name.endswith("settings") or name == "seed"}
-    archive.write(
-        job.output.path, archive.Header(job.output.kind, job.output.fingerprint, settings, job.description), tree
-    )
+    header = archive.Header(job.output.kind, job.output.fingerprint, settings, job.description)
+    archive.write(job.output.path, header, tree, durable=False)
     context.finish()
     return f"{job.description} -> exp/{job.output.kind}/{job.output.path.name} ({time.monotonic() - started:.2f} s)"
 

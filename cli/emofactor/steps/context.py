@@ -37,7 +37,7 @@ class Context:
             state = update(state)
             if done < len(updates):
                 header = archive.Header("checkpoint", self.output.fingerprint, description=self.description)
-                archive.write(self.checkpoint.path, header, state | {"updates_done": done})
+                archive.write(self.checkpoint.path, header, state | {"updates_done": done}, durable=False)
             self.show(done / len(updates))
         objectives = np.asarray(state.get("objectives", ()))
         log.info("%s: objective by iteration %s", self.description, np.round(objectives, 4).tolist())

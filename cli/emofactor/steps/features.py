@@ -1,5 +1,6 @@
 """Stage 1: the features of one shard."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,13 +15,14 @@ from emofactor.steps.context import Context
 
 
 def extract(context: Context, shard: Selection, settings: Settings, seed: int) -> Tree:
-    signals = []
-    for utterance in shard:
-        try:
-            signals.append(heard(utterance, seed))
-        except AudioError as error:
-            raise UserError(f"{utterance.where}: {error}") from error
-    return _packed(shard, front_end(settings["type"]).extract(signals, settings))
+    def signals() -> Iterator[Array]:  # one at a time, so that each is still in the processor's cache
+        for utterance in shard:
+            try:
+                yield heard(utterance, seed)
+            except AudioError as error:
+                raise UserError(f"{utterance.where}: {error}") from error
+
+    return _packed(shard, front_end(settings["type"]).extract(signals(), settings))
 
 
 def import_embeddings(context: Context, shard: Selection, settings: Settings, rows: list[int]) -> Tree:

@@ -47,8 +47,8 @@ def serialise(header: Header, tree: Tree) -> memoryview:
     return image.getbuffer()
 
 
-def write(path: Path, header: Header, tree: Tree) -> None:
-    write_bytes(path, serialise(header, tree))
+def write(path: Path, header: Header, tree: Tree, durable: bool = True) -> None:
+    write_bytes(path, serialise(header, tree), durable)
 
 
 def _store(group: h5py.Group, tree: Tree, header: Header) -> None:

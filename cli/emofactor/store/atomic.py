@@ -14,15 +14,17 @@ PARTIAL_SUFFIX = ".emofactor-partial"
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path, durable: bool = True) -> Iterator[BinaryIO]:
+    """`durable` waits for the disk, which only a power cut needs. What can be made again does not wait."""
     partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("xb") as file:
                 yield file
-                file.flush()
-                os.fsync(file.fileno())
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
@@ -33,8 +35,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         raise UserError(f"cannot write {path}: {error.strerror}{remedy}") from error
 
 
-def write_bytes(path: Path, content: bytes | memoryview) -> None:
-    with replacing(path) as file:
+def write_bytes(path: Path, content: bytes | memoryview, durable: bool = True) -> None:
+    with replacing(path, durable) as file:
         file.write(content)
 
 
