@@ -30,7 +30,9 @@ SMALL = {
     "corpus_folders": [],
     "augmentation": ["phone"],
     "background": {"ubm": SMALL_UBM, "eigenvoices": {"rank": 4, "iterations": 3}},
-    "representations": {"ivector": {"ubm": SMALL_UBM, "total_variability": {"rank": 8}}},
+    "representations": {
+        name: {"ubm": dict(SMALL_UBM), "total_variability": {"rank": 8}} for name in ("ivector", "ivector-mfcc")
+    },
     "backends": {"cnn": {"epochs": 5}, "dnn": {"nodes": 16}},
 }
 

@@ -10,7 +10,7 @@ from emofactor.audio.clean import clean
 from emofactor.audio.decode import open_stream
 from emofactor.audio.degrade import CONDITIONS, degrade
 from emofactor.audio.load import heard, samples_of
-from emofactor.audio.speech import is_speech
+from emofactor.audio.speech import holds_speech
 from emofactor.audio.stretches import speech_in
 from emofactor.corpora.demo import speak
 from emofactor.corpora.utterance import Utterance
@@ -129,13 +129,17 @@ NOT_SPEECH = {
     "white": RNG.standard_normal(len(TIME)),
     "brown": np.cumsum(RNG.standard_normal(len(TIME))),
     "hum": sum(np.sin(2 * np.pi * 50 * k * TIME) / k for k in range(1, 12)),
+    "fade-in": RNG.standard_normal(len(TIME)) * np.minimum(TIME, 1),
+    "step": RNG.standard_normal(len(TIME)) * np.where(TIME < 2, 1, 0.3),
+    "ringing": (np.sin(2 * np.pi * 440 * TIME) + np.sin(2 * np.pi * 480 * TIME)) * (TIME % 1.5 < 0.8)
+    + 0.03 * RNG.standard_normal(len(TIME)),
     "beeps": np.sin(2 * np.pi * 425 * TIME) * (TIME % 1 < 0.5) + 1e-3 * RNG.standard_normal(len(TIME)),
 }
 
 
 @pytest.mark.parametrize("name", NOT_SPEECH)
 def test_steady_sounds_are_not_speech(name):
-    assert not is_speech(clean(NOT_SPEECH[name][:, None].astype(np.float32), 16_000))
+    assert not holds_speech(clean(NOT_SPEECH[name][:, None].astype(np.float32), 16_000))
 
 
 @pytest.mark.parametrize("condition", CONDITIONS)
@@ -144,7 +148,7 @@ def test_degradations_are_seeded_and_leave_speech(condition):
     one, again = (degrade(signal, condition, np.random.default_rng(3)) for _ in range(2))
     assert_array_equal(one, again)
     assert 0.2 < likeness(one, signal) < 0.99999
-    assert is_speech(one)
+    assert holds_speech(one)
 
 
 def test_noise_is_at_10_db_and_a_phone_line_ends_at_4_khz():

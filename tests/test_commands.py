@@ -57,7 +57,7 @@ def test_a_later_stage_names_the_stage_that_is_missing_or_outdated(own_study, tm
     assert "--stage 2" in (message := complaint(5))
     assert str(work / "log/extract-factors.log") in message
     emofactor("train-ubm", "--work", work)
-    emofactor(*arguments, "--stage", 3)
+    emofactor("run", "custom", "--work", work, "--stage", 3)  # the other options are remembered
     say(own_study.folder / own_study.rows[0][0], 1, "angry", 9)
     assert "--stage 1" in complaint(7)
     write_table(own_study.table, own_study.rows[1:])

@@ -31,6 +31,8 @@ FORMS = {
     "windows paths": CLEAN.replace("clips/a", "CLIPS\\a"),
     "decomposed": CLEAN.replace("ä", "a\u0308").replace("è", "e\u0300"),
     "quoted comma": CLEAN.replace("0.5", '"0,5"'),
+    "elan": CLEAN.replace("start,end", "Begin Time,End Time"),
+    "duration": CLEAN.replace("start,end", "start_s,duration").replace("1.5", "1"),
     "clock times": CLEAN.replace("0.5", "0:00:00.5").replace("1.5", "0:01.5"),
     "pasted twice": CLEAN + CLEAN,
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
@@ -83,6 +85,8 @@ def test_a_workbook_with_a_cover_sheet(folder):
         (CLEAN.replace("speaker", "who"), "no 'speaker' column"),
         (CLEAN.replace("start", "Emotion"), "two 'emotion' columns"),
         (CLEAN.replace("sad", '"sad'), "never closed"),
+        (CLEAN.replace("start,end", "start_ms,end_ms"), "in seconds"),
+        (CLEAN.replace("end", "until"), "both a 'start' and"),
         ("a.wav,03,sad\n", "no header row"),
     ],
     ids=lambda value: value if len(value) < 25 else "",
@@ -218,3 +222,26 @@ def test_parsers_meet_any_bytes_with_rows_or_a_message(tmp_path_factory, junk):
             assert all(u.id and u.path for u in parse().utterances)
     with suppress(UserError):
         assert settings.load(folder / "settings.yaml") == settings.load()
+
+
+def test_rows_that_differ_only_in_unknown_columns_are_not_merged(folder):
+    listing = read(folder, "path,speaker,emotion,from\nclips/a.wav,03,sad,0\nclips/a.wav,03,sad,5\n")
+    assert "listed twice" in listing.problems[0]
+    assert listing.notes == ["these columns of list.csv are not used: from"]
+
+
+def test_recordings_on_a_second_sheet_are_not_dropped(folder):
+    book = openpyxl.Workbook()
+    book.active.append(["path", "speaker", "emotion", "language"])
+    book.create_sheet().append(["path", "speaker", "emotion"])
+    book.save(folder / "list.xlsx")
+    with pytest.raises(UserError, match="several sheets"):
+        table.read(folder / "list.xlsx")
+
+
+def test_train_and_test_folders_are_a_split_not_speakers(tmp_path):
+    for name in ("Train/sad/03/1.wav", "test/sad/08/2.wav"):
+        say(tmp_path / name, 1, "sad", 0).with_suffix(".xyz").touch()
+    listing = custom.read(tmp_path, LABELS, False)
+    assert [(u.split, u.speaker) for u in listing.utterances] == [("train", "03"), ("test", "08")]
+    assert "2 .xyz" in listing.notes[0]

@@ -179,3 +179,7 @@ def test_a_users_own_embeddings(study, tmp_path):
     plan = study.run(tmp_path / "work", "embeddings", changes={"features": {"embeddings": {"path": "mine.h5"}}})
     assert [Outcome(row, 0).figures["accuracy"] for row in plan.rows] == [100, 100, 100]
     assert not plan.models
+    twin_id = write_table(tmp_path / "other.csv", [[say(tmp_path / "other/1-0-0.wav", 9, "sad", 0), "09", "sad"]])
+    changes = {"features": {"embeddings": {"path": "mine.h5"}}}
+    with pytest.raises(UserError, match="custom/1-0-0"):
+        study.run(tmp_path / "work", "embeddings", changes=changes, test=str(twin_id))

@@ -160,3 +160,26 @@ def test_names_and_labels_stay_text(study, tmp_path):
     for text in [printed, *(path.read_text(encoding="utf-8") for path in work.rglob("*.csv"))]:
         assert not any(cell.startswith(("=", "@")) for row in csv.reader(io.StringIO(text)) for cell in row)
     assert not list(tmp_path.rglob("pwned"))
+
+
+def test_a_minute_of_padding_changes_nothing(work, tmp_path):
+    model, (signal, rate) = package.load_model(work / "models/light.h5"), soundfile.read(work.parent / "sad0.wav")
+    soundfile.write(tmp_path / "padded.wav", np.pad(signal, 40 * rate), rate)
+    padded, plain = model.predict(tmp_path / "padded.wav"), model.predict(work.parent / "sad0.wav")
+    assert padded.probabilities == pytest.approx(plain.probabilities)
+
+
+@pytest.mark.parametrize("leak", [1, 0.01])
+def test_a_channel_that_only_follows_the_other_is_no_second_speaker(work, tmp_path, leak):
+    model, signal = package.load_model(work / "models/light.h5"), np.pad(speak(2, "sad", 20), 16_000)
+    soundfile.write(path := tmp_path / "a.wav", np.c_[signal, leak * signal], 16_000)
+    assert [segment.channel for segment in model.timeline(path)] == [1]
+    assert model.predict(path, model.enroll([path])).emotion in EMOTIONS
+
+
+def test_a_profile_takes_only_one_speakers_neutral_speech(work, call, tmp_path):
+    model, output = work / "models/light.h5", ["--output", tmp_path / "p.h5"]
+    assert "labelled 'angry'" in emofactor("enroll", model, work.parent / "test.csv", *output, ok=False).stderr
+    assert "names 4" in emofactor("enroll", model, work.parent / "train.csv", *output, ok=False).stderr
+    assert "--channel" in emofactor("enroll", model, call, *output, ok=False).stderr
+    assert not list(tmp_path.iterdir())

@@ -11,7 +11,7 @@ import soundfile
 import emofactor as package
 from emofactor import UserError, settings
 from emofactor.audio.load import heard
-from emofactor.audio.speech import is_speech
+from emofactor.audio.speech import holds_speech
 from emofactor.corpora import custom, emodb
 from emofactor.evaluation.outcome import Outcome
 from emofactor.pipeline.data import examine
@@ -75,7 +75,9 @@ def test_the_opensmile_baseline(run):
 
 @pytest.mark.parametrize("condition", ["clean", "phone", "noise"])
 def test_real_speech_is_taken_for_speech(condition):
-    assert all(is_speech(heard(u._replace(condition=condition), 0)) for u in emodb.read(REAL["emodb"]).utterances[::3])
+    assert all(
+        holds_speech(heard(u._replace(condition=condition), 0)) for u in emodb.read(REAL["emodb"]).utterances[::3]
+    )
 
 
 def test_a_timeline_finds_each_utterance_of_a_call(run, main_rows, tmp_path):

@@ -27,10 +27,10 @@ def test_labels_stay_text(tmp_path):
     assert (labels["neutral"], labels["mapping"]) == ("01", {"03": "no", "null": "1.50"})
 
 
-def test_an_entry_like_another_follows_its_changes(tmp_path):
+def test_a_change_reaches_the_users_entries_that_are_like_it_and_no_others(tmp_path):
     systems = load(tmp_path, "systems:\n  light: {select: 9}\n  mine: {like: light, backend: svm}")["systems"]
     assert systems["mine"] == systems["light"] | {"backend": "svm"}
-    assert systems["mine"]["select"] == systems["encoder"]["select"] == 9
+    assert (systems["mine"]["select"], systems["encoder"]["select"]) == (9, 0)
 
 
 @pytest.mark.parametrize(

@@ -75,12 +75,12 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 def load(config: Path | None = None) -> Settings:
-    declared = conf("systems") | conf("tasks") | conf("corpora")
+    defaults = _resolved(conf("systems") | conf("tasks") | conf("corpora"))
     if not config:
-        return _resolved(declared)
+        return defaults
     changes = read_yaml(config)
     try:
-        settings = _resolved(_merged(declared, _checked(changes, _resolved(declared), "")))
+        settings = _resolved(_merged(defaults, _checked(changes, defaults, "")))
         _check_references(settings)
     except UserError as error:
         raise UserError(f"{config}: {error}") from error

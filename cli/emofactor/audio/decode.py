@@ -64,8 +64,7 @@ def read_span(stream: Stream, start: float = 0.0, end: float | None = None) -> A
     too_long = AudioError(f"it is longer than {MAX_UTTERANCE_SECONDS} s; cut it into segments with a start and an end")
     if ((stream.seconds or 0) if end is None else end) - start > MAX_UTTERANCE_SECONDS:
         raise too_long
-    if start and stream.seconds is not None and start >= stream.seconds:
-        raise AudioError(f"its segment starts at {start:g} s, but the recording ends at {stream.seconds:.2f} s")
+    check_span(start, None, stream.seconds)
     first = round(start * stream.rate)
     wanted = None if end is None else round(end * stream.rate) - first
     blocks, count = [], 0
@@ -78,11 +77,15 @@ def read_span(stream: Stream, start: float = 0.0, end: float | None = None) -> A
             raise too_long
     if not count:
         raise AudioError("it holds no samples")
-    if wanted is not None and wanted - count > END_TOLERANCE_SECONDS * stream.rate:
-        raise AudioError(
-            f"its segment ends at {end:g} s, but the recording ends at {start + count / stream.rate:.2f} s"
-        )
+    check_span(start, end, start + count / stream.rate)
     return (np.concatenate(blocks) if blocks[1:] else blocks[0])[:wanted]
+
+
+def check_span(start: float, end: float | None, length: float | None) -> None:
+    if length is not None and start and start >= length:
+        raise AudioError(f"its segment starts at {start:g} s, but the recording ends at {length:.2f} s")
+    if length is not None and end is not None and end > length + END_TOLERANCE_SECONDS:
+        raise AudioError(f"its segment ends at {end:g} s, but the recording ends at {length:.2f} s")
 
 
 def _run(command: str, folder: str) -> BinaryIO:

@@ -11,7 +11,7 @@ from emofactor.arrays import Array
 from emofactor.audio import MAX_RECORDING_HOURS, RATE, AudioError
 from emofactor.audio.clean import check_channel, clean, mix
 from emofactor.audio.decode import Stream
-from emofactor.audio.speech import FLOOR_SPAN, speech_ranges
+from emofactor.audio.speech import FLOOR_SPAN, is_leak, speech_ranges
 from emofactor.features.spectra import FFT_SIZE, HOP
 
 WINDOW_SAMPLES = 60 * RATE
@@ -29,7 +29,7 @@ def speech_in(stream: Stream, start: float, end: float | None, channel: int | No
     """On the given channel; else on each channel `apart`, or on their mix."""
     check_channel(channel, stream.channels)
     sides = [channel] if channel is not None else list(range(stream.channels)) if apart else [None]
-    finders = [_Finder(start, side) for side in sides]
+    finders = [_Finder(start, side, drop_leaks=len(sides) > 1) for side in sides]
     for block, last in _windows(stream, start, end):
         for finder in finders:
             yield from finder.feed(block, last)
@@ -56,21 +56,23 @@ def _windows(stream: Stream, start: float, end: float | None) -> Iterator[tuple[
 class _Finder:
     """Carries what is unfinished on one side over to the next window."""
 
-    def __init__(self, start: float, channel: int | None) -> None:
-        self.channel, self.offset = channel, round(start * RATE)
+    def __init__(self, start: float, channel: int | None, drop_leaks: bool) -> None:
+        self.channel, self.offset, self.drop_leaks = channel, round(start * RATE), drop_leaks
         self.rest: list[Array] = []
 
     def feed(self, block: Array, last: bool) -> Iterator[Stretch]:
-        samples = np.concatenate([*self.rest, block if self.channel is None else block[:, [self.channel]]])
+        samples = np.concatenate([*self.rest, block])
         if len(samples) < 4 * FFT_SIZE:
             return
-        signal = mix(samples)
+        signal = mix(samples) if self.channel is None else samples[:, self.channel]
         done = len(signal) if last else len(signal) - EDGE_SAMPLES
         for start, end in speech_ranges(signal / max(np.abs(signal).max(), 1e-30)):
             if end > done:
                 done = min(done, start)
                 break
+            if self.drop_leaks and is_leak(samples[start:end], self.channel or 0, RATE):
+                continue
             with suppress(AudioError):  # a click between digital silences is too short to be speech
-                conditioned = clean(samples[start:end], RATE)
+                conditioned = clean(samples[start:end], RATE, self.channel)
                 yield Stretch((self.offset + start) / RATE, (self.offset + end) / RATE, self.channel or 0, conditioned)
         self.rest, self.offset = [samples[done:]], self.offset + done

@@ -20,7 +20,7 @@ def fit(
     second = {}
     for index, language in enumerate(first["classes"]):
         rows = np.flatnonzero(np.array(languages) == language)
-        second[str(index)] = _fit_level([part[rows] for part in parts], [labels[row] for row in rows], settings, seed)
+        second[str(index)] = _fit_level([part[rows] for part in parts], np.array(labels)[rows].tolist(), settings, seed)
     return {"classes": np.unique(labels), "language": first, "emotion": second}
 
 
@@ -33,7 +33,7 @@ def score(tree: Tree, parts: list[Array], settings: Settings) -> Array:
     for index in np.unique(identified):
         rows, level = np.flatnonzero(identified == index), tree["emotion"][str(index)]
         columns = [list(tree["classes"]).index(name) for name in level["classes"]]
-        scores[np.ix_(rows, columns)] = _score_level(level, [part[rows] for part in parts], settings)
+        scores[rows[:, None], columns] = _score_level(level, [part[rows] for part in parts], settings)
     return scores
 
 

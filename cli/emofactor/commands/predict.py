@@ -55,6 +55,8 @@ def predict(
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise click.UsageError("--plot takes a name that ends in .png, .svg or .pdf")
     refuse_existing(labels, plot)
+    if profile_path:
+        inputs.require_one_speaker(entry for _, entry in entries)
     model = Model(model_path)
     profile = model.load_profile(profile_path) if profile_path else None
     for note in model.settings["notes"]:
@@ -66,7 +68,7 @@ def predict(
         u = as_utterance(entry, channel)
         place: dict[str, Any] = {
             "path": u.path,
-            "start": u.start or None,
+            "start": u.start if u.start or u.end else None,
             "end": u.end,
             "channel": None if u.channel is None else u.channel + 1,
         }
@@ -104,7 +106,8 @@ def enroll(model_path: Path, audio: tuple[str, ...], output: Path, channel: int 
     entries = [entry for argument in audio for entry in inputs.expand(argument, allow_pipes)]
     raise_all("no profile was made", (entry for entry in entries if isinstance(entry, str)))
     recordings = [as_utterance(entry, channel) for entry in entries if not isinstance(entry, str)]
-    if len(speakers := {u.speaker.casefold() for u in recordings} - {""}) > 1:
-        raise UserError(f"a profile is one speaker's, but the list names {len(speakers)}")
+    inputs.require_one_speaker(recordings)
     Model(model_path).enroll(recordings).save(output)
+    if len(recordings) < 3:
+        click.echo("warning: models are trained for profiles of three recordings; fewer give a noisier one", err=True)
     click.echo(f"{output}: a profile from {len(recordings)} recording(s)", err=True)

@@ -50,7 +50,7 @@ def experiment_options(command: Callable[..., None]) -> Callable[..., None]:
             metavar="A,B|all",
             help="By default the recipe's tasks on clean speech.",
         ),
-        click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, help="Seeds every random choice."),
+        click.option("--seed", type=click.IntRange(0, 2**31 - 1), help="Seeds every random choice.  [default: 0]"),
         config_option,
         pipes_option,
         nj_option,

@@ -34,9 +34,10 @@ def validate(corpus: Path | None, work: Path | None, config: Path | None, allow_
 
         listing = custom.read(corpus.absolute(), settings.load(config)["labels"], allow_pipes)
         utterances = examine(corpus.name, "custom", listing, nj, None)
-        if any(u.split for u in utterances):
-            own_split(Selection(utterances))
-        click.echo(_summary(corpus.name, utterances))
+        split = [f"  {own_split(Selection(utterances))[1]}"] if any(u.split for u in utterances) else []
+        click.echo("\n".join([_summary(corpus.name, utterances), *split]))
+        for note in listing.notes:
+            log.warning("%s", note)
     elif work:
         with stage("validate", work) as folder:
             unless_current("validate", folder, nj, _describe)

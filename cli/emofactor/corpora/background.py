@@ -7,7 +7,7 @@ from pathlib import Path
 
 from emofactor.corpora import commonvoice, datadir, librispeech, table
 from emofactor.corpora.custom import one_spelling
-from emofactor.corpora.files import audio_files
+from emofactor.corpora.files import audio_files, passed_over
 from emofactor.corpora.listing import Listing, with_ids
 from emofactor.corpora.utterance import Utterance
 from emofactor.store.fingerprint import fingerprint
@@ -38,7 +38,10 @@ def _speaker_folders(root: Path) -> Listing:
     while len({parts[level : level + 1] for parts in folders.values()}) == 1 and next(iter(folders.values()))[level:]:
         level += 1  # a lone folder, such as wav/, is not a speaker
     return Listing(
-        with_ids([Utterance("", str(path), tidy("".join(parts[level : level + 1]))) for path, parts in folders.items()])
+        with_ids(
+            [Utterance("", str(path), tidy("".join(parts[level : level + 1]))) for path, parts in folders.items()]
+        ),
+        notes=passed_over(root),
     )
 
 

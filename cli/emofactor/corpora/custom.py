@@ -5,10 +5,9 @@ from pathlib import Path
 from emofactor.arrays import Settings
 from emofactor.corpora import datadir, folder, table
 from emofactor.corpora.listing import Listing
-from emofactor.corpora.utterance import Utterance
+from emofactor.corpora.utterance import SPLIT_NAMES, Utterance
+from emofactor.errors import unknown
 from emofactor.text import label
-
-SPLIT_NAMES = {"training": "train", "testing": "test"}
 
 
 def read(path: Path, settings: Settings, allow_pipes: bool) -> Listing:
@@ -17,6 +16,8 @@ def read(path: Path, settings: Settings, allow_pipes: bool) -> Listing:
     else:
         listing = folder.read(path, settings) if path.is_dir() else table.read(path)
     mapping = {name: label(target) for name, target in settings["mapping"].items()}
+    found = {u.emotion for u in listing.utterances}
+    listing.notes += [f"labels.mapping has an {unknown('label', name, found)}" for name in mapping if name not in found]
     listing.utterances = [
         u._replace(emotion=mapping.get(u.emotion, u.emotion), split=SPLIT_NAMES.get(u.split, u.split))
         for u in one_spelling(listing.utterances)

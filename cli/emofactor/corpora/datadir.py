@@ -4,13 +4,14 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from emofactor.corpora.fields import parse_channel, parse_span
 from emofactor.corpora.files import resolve
 from emofactor.corpora.listing import Listing
 from emofactor.corpora.utterance import Utterance
 from emofactor.errors import UserError
-from emofactor.text import INVISIBLE, label, read_text, tidy
+from emofactor.text import label, read_text, tidy
 
 # file -> field of an utterance
 LABEL_FILES = {
@@ -25,10 +26,12 @@ FILES = ("wav.scp", "segments", *LABEL_FILES)
 
 
 def is_datadir(path: Path) -> bool:
-    return (path / "wav.scp").is_file()
+    """A data directory, or its wav.scp."""
+    return path.name == "wav.scp" or (path / "wav.scp").is_file()
 
 
 def read(folder: Path, allow_pipes: bool = False, command_folder: str = "") -> Listing:
+    folder = folder if folder.is_dir() else folder.parent
     listing = Listing(sources=[folder / name for name in FILES])
     recordings = _entries(folder / "wav.scp", listing)
     has_segments = (folder / "segments").exists()
@@ -47,7 +50,9 @@ def read(folder: Path, allow_pipes: bool = False, command_folder: str = "") -> L
             source, piped = recordings[recording], recordings[recording].endswith("|")
             if piped and not allow_pipes:
                 raise UserError("wav.scp gives a command for it; pass --allow-pipes if you trust this directory")
-            fields = {field: (tidy if field == "speaker" else label)(of.get(key, "")) for field, of in labels.items()}
+            fields: dict[str, Any] = {
+                field: (tidy if field == "speaker" else label)(of.get(key, "")) for field, of in labels.items()
+            }
             utterance = Utterance(key, source[:-1].strip() if piped else resolve(source, folder), speaker="")
             folder_of_command = (command_folder or os.getcwd()) if piped else ""
             listing.utterances.append(utterance._replace(command_folder=folder_of_command, **span, **fields))
@@ -66,7 +71,7 @@ def _segment(text: str) -> tuple[str, dict]:
 
 def _entries(path: Path, listing: Listing) -> dict[str, str]:
     entries: dict[str, str] = {}
-    for number, line in enumerate(read_text(path).translate(INVISIBLE).split("\n"), 1):
+    for number, line in enumerate(read_text(path).replace("\ufeff", "").split("\n"), 1):
         match line.strip().split(maxsplit=1):
             case [key]:
                 listing.problems.append(f"{path}, line {number}: '{key}' has no value")

@@ -29,7 +29,8 @@ def speak(speaker: int, emotion: str, take: int, syllables: int = 6) -> Array:
     parts = []
     for _ in range(syllables):
         length = int(RATE / rate * rng.uniform(0.8, 1.2))
-        hertz = pitch * factor * 2 ** (swing * np.linspace(*rng.uniform(-1, 1, 2), length))
+        first, last = rng.uniform(-1, 1, 2)
+        hertz = pitch * factor * 2 ** (swing * np.linspace(first, last, length))
         pulses = np.diff(np.floor(np.cumsum(hertz) / RATE), prepend=0)
         frequencies = np.fft.rfftfreq(length, 1 / RATE)[:, None]
         formants = tract * VOWELS_HZ[rng.integers(len(VOWELS_HZ))]

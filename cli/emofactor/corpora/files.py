@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -34,12 +35,23 @@ def audio_files(root: Path) -> list[Path]:
     return [path for path in walk(root) if is_audio(path)]
 
 
+def passed_over(root: Path) -> list[str]:
+    """A note on the files that are not taken for audio, if there are any."""
+    counts = Counter(path.suffix.lower() or "without an extension" for path in walk(root) if not is_audio(path))
+    kinds = ", ".join(f"{count} {suffix}" for suffix, count in counts.most_common())
+    return [f"these files in {root.name} are not named like audio, and are not used: {kinds}"] if counts else []
+
+
 def resolve(written: str, list_folder: Path) -> str:
     """The file that a list means. A missing one is returned as it would be, for validation to report."""
     if os.path.isabs(written) and os.path.exists(written):
         return _without_dots(written)
     text = written.translate(INVISIBLE).strip().strip('"')
-    spellings = [text, *(unicodedata.normalize(form, text.replace("\\", "/")) for form in ("NFC", "NFD"))]
+    spellings = [
+        text,
+        written.strip(),
+        *(unicodedata.normalize(form, text.replace("\\", "/")) for form in ("NFC", "NFD")),
+    ]
     candidates = [
         [os.path.join(base, os.path.expanduser(name)) for name in spellings]
         for base in (list_folder.absolute(), Path.cwd())
@@ -50,7 +62,7 @@ def resolve(written: str, list_folder: Path) -> str:
             raise UserError(f"'{text}' names two different files, {found[0]} and {found[1]}; write the full path")
         if found:
             return _without_dots(found[0])
-    return _without_dots(candidates[0][1])
+    return _without_dots(candidates[0][2])
 
 
 def _without_dots(path: str) -> str:

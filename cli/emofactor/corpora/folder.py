@@ -1,11 +1,11 @@
-"""A corpus as folders: emotion/speaker/file, or speaker/emotion/file."""
+"""A corpus as folders: emotion/speaker/file, or speaker/emotion/file; either may lie in train/ and test/."""
 
 from pathlib import Path
 
 from emofactor.arrays import Settings
-from emofactor.corpora.files import audio_files
+from emofactor.corpora.files import audio_files, passed_over
 from emofactor.corpora.listing import Listing, with_ids
-from emofactor.corpora.utterance import Utterance
+from emofactor.corpora.utterance import SPLIT_NAMES, Utterance
 from emofactor.errors import UserError
 from emofactor.text import label, tidy
 
@@ -40,6 +40,10 @@ def read(root: Path, settings: Settings) -> Listing:
     if not files:
         raise UserError(f"{root} holds no audio files, and no wav.scp")
     levels = {path: path.relative_to(root).parts[:-1] for path in files}
+    splits = {}
+    if {label(parts[0]) for parts in levels.values() if parts} <= SPLIT_NAMES.keys():
+        splits = {path: label(parts[0]) for path, parts in levels.items() if parts}
+        levels = {path: parts[1:] for path, parts in levels.items()}
     sorted_files = {path: parts for path, parts in levels.items() if len(parts) >= 2}
     if not sorted_files:
         raise UserError(
@@ -50,10 +54,10 @@ def read(root: Path, settings: Settings) -> Listing:
     ]
     emotion = _emotion_level([{label(parts[level]) for parts in sorted_files.values()} for level in (0, 1)], settings)
     utterances = [
-        Utterance("", str(path), tidy(parts[1 - emotion]), label(parts[emotion]))
+        Utterance("", str(path), tidy(parts[1 - emotion]), label(parts[emotion]), split=splits.get(path, ""))
         for path, parts in sorted_files.items()
     ]
-    return Listing(with_ids(utterances), problems)
+    return Listing(with_ids(utterances), problems, passed_over(root))
 
 
 def _emotion_level(names: list[set[str]], settings: Settings) -> int:

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from emofactor.audio import SUFFIXES as AUDIO_SUFFIXES
-from emofactor.corpora.fields import parse_channel, parse_span
+from emofactor.corpora.fields import parse_channel, parse_seconds, parse_span
 from emofactor.corpora.files import resolve
 from emofactor.corpora.listing import Listing, with_ids
 from emofactor.corpora.utterance import Utterance
@@ -23,17 +23,25 @@ HEADER_WITHIN_ROWS = 50
 MAX_ROWS = 1_000_000
 # A cell may hold line breaks, but one that goes on to name a recording has swallowed the rows after it.
 SWALLOWED_ROW = re.compile(rf"\n.*({'|'.join(map(re.escape, AUDIO_SUFFIXES))})\b", re.IGNORECASE)
+
+
+def _with_seconds(*names: str) -> tuple[str, ...]:
+    return tuple(name + unit for name in names for unit in ("", "s", "sec", "secs", "seconds"))
+
+
 # The first name that a table has wins.
 COLUMNS = {
     "path": ("path", "filepath", "audiopath", "file", "filename", "audio", "audiofile", "wav", "recording"),
     "speaker": ("speaker", "speakerid", "spk"),
     "emotion": ("emotion", "emotionlabel", "label"),
     "language": ("language", "lang"),
-    "start": ("start", "starttime"),
-    "end": ("end", "endtime"),
+    "start": _with_seconds("start", "starttime", "begin", "begintime", "onset"),
+    "end": _with_seconds("end", "endtime", "stop", "stoptime"),
+    "duration": _with_seconds("duration"),  # used only with a start and no end
     "channel": ("channel",),
-    "split": ("split",),
+    "split": ("split", "partition"),
 }
+OTHER_UNITS = re.compile(r"(start|begin|onset|end|stop)(time)?(ms|msec|milli.*|min|minutes|frames?|samples?)")
 
 
 class NoHeaderError(UserError):
@@ -54,8 +62,19 @@ def read(path: Path, required: Sequence[str] = ("speaker", "emotion")) -> Listin
         )
     if twice := [field for field, index in columns.items() if names.count(names[index]) > 1]:
         raise UserError(f"{path} has two '{twice[0]}' columns; remove or rename one")
+    if "start" not in columns or "end" in columns:
+        columns.pop("duration", None)
+    if ("start" in columns) != ("end" in columns or "duration" in columns):
+        raise UserError(f"{path} needs both a 'start' and an 'end' column, or neither")
+    if "start" not in columns and (
+        odd := [cell for cell, name in zip(header, names, strict=True) if OTHER_UNITS.fullmatch(name)]
+    ):
+        raise UserError(f"{path}: give the times of '{tidy(odd[0])}' in seconds, in columns named 'start' and 'end'")
+    unused = [index for index, name in enumerate(names) if name and index not in columns.values()]
     listing = Listing(sources=[path])
-    seen: dict[tuple, tuple[int, Utterance]] = {}
+    if unused:
+        listing.notes.append(f"these columns of {path.name} are not used: {', '.join(tidy(header[i]) for i in unused)}")
+    seen: dict[tuple, tuple[int, Utterance, list[str]]] = {}
     for number, row in rows:
         if not tidy("".join(row)) or _names(row) == names:
             continue
@@ -69,14 +88,20 @@ def read(path: Path, required: Sequence[str] = ("speaker", "emotion")) -> Listin
             listing.problems.append(f"{path}, row {number}: {error}")
             continue
         key = (utterance.path, utterance.start, utterance.end, utterance.channel)
-        first_number, first = seen.setdefault(key, (number, utterance))
+        others = [label(row[index]) if index < len(row) else "" for index in unused]
+        first_number, first, first_others = seen.setdefault(key, (number, utterance, others))
+        if others != first_others:  # they may be times under names that we do not know
+            listing.problems.append(
+                f"{path}, rows {first_number} and {number}: {utterance.where} is listed twice; keep one row,"
+                " or add 'start' and 'end' columns"
+            )
         for field in ("speaker", "emotion", "language", "split"):
             if label(one := getattr(first, field)) != label(other := getattr(utterance, field)):
                 listing.problems.append(
                     f"{path}, rows {first_number} and {number}: conflicting labels for {utterance.where}:"
                     f" {field} '{one}' and '{other}'"
                 )
-    listing.utterances = with_ids([utterance for _, utterance in seen.values()])
+    listing.utterances = with_ids([utterance for _, utterance, _ in seen.values()])
     return listing
 
 
@@ -84,6 +109,8 @@ def _utterance(cells: dict[str, str], folder: Path) -> Utterance:
     if not tidy(cells.get("path", "")):
         raise UserError("it has no path")
     start, end = parse_span(cells.get("start", ""), cells.get("end", ""))
+    if tidy(cells.get("duration", "")):
+        end = start + parse_seconds(cells["duration"])
     return Utterance(
         id="",
         path=resolve(cells["path"], folder),
@@ -117,7 +144,7 @@ def _header_and_rows(path: Path) -> tuple[list[str], Iterator[tuple[int, list[st
     (count, index), rows = max(((_header(sheet), sheet) for sheet in sheets), key=lambda found: found[0][0])
     if not count:
         raise NoHeaderError(f"{path} has no header row with a 'path' column")
-    if any(sheet is not rows and _header(sheet)[0] == count for sheet in sheets):
+    if any(sheet is not rows and _header(sheet)[0] >= min(count, 3) for sheet in sheets):
         raise UserError(f"{path} lists recordings on several sheets; put them on one")
     if len(rows) > MAX_ROWS:
         raise UserError(f"{path} has more than the limit of {MAX_ROWS:,} rows")

@@ -5,6 +5,10 @@ import shlex
 from typing import NamedTuple
 
 CLEAN = "clean"
+# Nothing is tuned, so a development set trains too.
+SPLIT_NAMES = dict.fromkeys(("train", "training", "dev", "val", "valid", "validation"), "train") | dict.fromkeys(
+    ("test", "testing"), "test"
+)
 
 
 class Utterance(NamedTuple):

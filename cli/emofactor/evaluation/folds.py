@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from emofactor.corpora.utterance import Utterance
-from emofactor.errors import UserError
+from emofactor.errors import UserError, raise_all
 from emofactor.pipeline.selection import Selection
 from emofactor.store.fingerprint import fingerprint
 from emofactor.text import natural
@@ -12,7 +12,6 @@ from emofactor.text import natural
 MAX_SINGLE_SPEAKER_FOLDS, GROUPED_FOLDS, MAX_OWN_FOLDS = 12, 5, 50
 INNER_GROUPS = 3
 REPEATS = 5
-TRAINING_NAMES = {"train", "dev", "val", "valid", "validation"}  # nothing is tuned, so these all train
 
 
 class Fold(NamedTuple):
@@ -50,9 +49,9 @@ def by_speaker(utterances: Selection, per_fold: int = 0) -> tuple[list[Fold], st
 def own_split(utterances: Selection) -> tuple[list[Fold], str]:
     """The user's: train and test, or one name for each fold."""
     names = sorted(set(utterances.column("split")), key=natural)
-    if len(names) > 1 and set(names) - TRAINING_NAMES == {"test"}:
+    if names == ["test", "train"]:
         names = ["test"]
-    elif not 2 <= len(names) <= MAX_OWN_FOLDS or not (TRAINING_NAMES | {"test"}).isdisjoint(names):
+    elif not 2 <= len(names) <= MAX_OWN_FOLDS or not {"train", "test"}.isdisjoint(names):
         raise UserError(
             f"the split column must say train and test, or name 2 to {MAX_OWN_FOLDS} folds; it says:"
             f" {', '.join(names[:10])}"
@@ -65,6 +64,11 @@ def own_split(utterances: Selection) -> tuple[list[Fold], str]:
         )
         for name in names
     ]
+    for fold in folds:
+        untaught = set(fold.test.column("emotion")) - set(fold.train.column("emotion"))
+        raise_all(
+            f"these classes are only in the split '{fold.name}', so they cannot be learnt for it", sorted(untaught)
+        )
     shared = any(set(fold.train.column("person")) & set(fold.test.column("person")) for fold in folds)
     return folds, f"the corpus's own split, {'SHARED' if shared else 'unseen'} speakers"
 

@@ -124,6 +124,11 @@ class Tasks:
         chosen = self._corpus(entry["corpus"]).utterances.where(
             lambda u: (not emotions or u.emotion in emotions) and subset in ("", u.subset)
         )
+        if entry["corpus"] == "custom":
+            found = set(self.corpora["custom"].utterances.column("emotion"))
+            neutral = self.experiment.settings["labels"]["neutral"]
+            for name in sorted({*emotions, *[neutral] * (neutral != "neutral")} - found):
+                raise unknown("label in the settings:", name, found)
         if not chosen:
             raise UserError(
                 f"the task {base} finds no recordings of {', '.join(emotions) or 'any emotion'} {subset};"
@@ -156,7 +161,7 @@ class Tasks:
         protocol = "trained on all of one side, tested on all of the other"
         if target == "test":
             raise_all("--test has classes that --corpus lacks; map them with labels.mapping", sorted(asked - taught))
-            if shared := set(train.column("speaker")) & set(test.column("speaker")):
+            if shared := {u.speaker.casefold() for u in train} & {u.speaker.casefold() for u in test}:
                 protocol += f"; {len(shared)} speaker name(s) are on both sides, so speakers may be SHARED"
         elif taught != asked:
             train, test = (side.where(lambda u: u.emotion in taught & asked) for side in (train, test))

@@ -10,8 +10,8 @@ from emofactor.errors import UserError, raise_all
 from emofactor.store.archive import member, open_hdf5, values
 
 
-def rows_of(path: Path, ids: list[str]) -> list[int]:
-    """Where each utterance is in the file."""
+def rows_of(path: Path, corpus: str, ids: list[str], elsewhere: set[str]) -> list[int]:
+    """Where each utterance is in the file: as corpus/id, or as an id that no corpus `elsewhere` has."""
     with open_hdf5(path) as file:
         if not all(isinstance(file.get(name), h5py.Dataset) for name in ("utterances", "vectors")):
             raise UserError(f"{path} needs the two arrays 'utterances' and 'vectors'")
@@ -26,8 +26,9 @@ def rows_of(path: Path, ids: list[str]) -> list[int]:
         rows = {name: row for row, name in enumerate(values(names))}
         if len(rows) < len(names):
             raise UserError(f"{path} lists an utterance twice")
-    raise_all(f"{path} has no vector for", (name for name in ids if name not in rows))
-    return [rows[name] for name in ids]
+    keys = [f"{corpus}/{name}" if name in elsewhere or name not in rows else name for name in ids]
+    raise_all(f"{path} has no vector for", (key for key in keys if key not in rows))
+    return [rows[key] for key in keys]
 
 
 def read(path: Path, rows: list[int]) -> list[Array]:

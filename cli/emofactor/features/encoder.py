@@ -33,7 +33,7 @@ def extract(signals: Iterable[Array], settings: Settings) -> list[Array]:
     for batch in _batches(windows, BATCH_SECONDS[encoder.device.type] * RATE):
         for (row, _), moments in zip(batch, encoder.moments([window for _, window in batch]), strict=True):
             sums[row].append(moments)
-    return [_pooled(np.sum(parts, axis=0, dtype=np.float64)) for parts in sums.values()]
+    return [_pooled(np.array(parts, np.float64).sum(axis=0)) for parts in sums.values()]
 
 
 def _pooled(moments: Array) -> Array:

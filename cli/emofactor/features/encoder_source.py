@@ -14,7 +14,7 @@ LOCAL = "files-"  # the revision of a local folder is a hash of its files
 
 def pin(model: str, revision: str) -> tuple[str, str]:
     """The model's full name and its exact revision."""
-    if (folder := Path(model).expanduser()).is_dir():
+    if (folder := Path(model)).is_dir():
         return str(folder.resolve()), _files_revision(_checked(folder))
     return model, _checked(_snapshot(model, revision or "main")).name
 

@@ -1,14 +1,17 @@
 """The recordings that files, folders and lists on a command line stand for."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from emofactor.corpora import datadir, table
-from emofactor.corpora.files import audio_files, resolve
+from emofactor.corpora.files import audio_files, passed_over, resolve
 from emofactor.corpora.listing import Listing
 from emofactor.corpora.utterance import Utterance
 from emofactor.errors import UserError
 from emofactor.text import read_text
+
+log = logging.getLogger(__name__)
 
 
 def expand(argument: str, allow_pipes: bool) -> Iterator[Utterance | str]:
@@ -19,18 +22,25 @@ def expand(argument: str, allow_pipes: bool) -> Iterator[Utterance | str]:
         listing = Listing(problems=[str(error)])
     except OSError as error:
         listing = Listing(problems=[f"{argument}: {error.strerror}"])
+    for note in listing.notes:
+        log.warning("%s", note)
     yield from listing.problems
     yield from listing.utterances
     if not listing.problems and not listing.utterances:
         yield f"{argument}: it holds no recordings"
 
 
+def require_one_speaker(entries: Iterable[Utterance | str]) -> None:
+    if len(speakers := {u.speaker.casefold() for u in entries if not isinstance(u, str)} - {""}) > 1:
+        raise UserError(f"a profile is one speaker's, but the list names {len(speakers)}")
+
+
 def _listing(argument: str, allow_pipes: bool) -> Listing:
     path = Path(argument)
-    if datadir.is_datadir(path) or path.name == "wav.scp":
-        return datadir.read(path if path.is_dir() else path.parent, allow_pipes)
+    if datadir.is_datadir(path):
+        return datadir.read(path, allow_pipes)
     if path.is_dir():
-        return Listing([Utterance("", str(file), "") for file in audio_files(path)])
+        return Listing([Utterance("", str(file), "") for file in audio_files(path)], notes=passed_over(path))
     if path.suffix.lower() not in table.SUFFIXES:
         return Listing([Utterance("", argument, "")])
     try:
@@ -38,6 +48,10 @@ def _listing(argument: str, allow_pipes: bool) -> Listing:
     except table.NoHeaderError:
         if path.suffix.lower() in table.SPREADSHEETS:
             raise
-        return Listing(
-            [Utterance("", resolve(line, path.parent), "") for line in read_text(path).split("\n") if line.strip()]
-        )
+    listing = Listing()
+    for line in filter(str.strip, read_text(path).split("\n")):
+        try:
+            listing.utterances.append(Utterance("", resolve(line, path.parent), ""))
+        except UserError as error:
+            listing.problems.append(str(error))
+    return listing

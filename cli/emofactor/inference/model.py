@@ -1,24 +1,20 @@
 """A saved model: the steps of the stages, on signals in memory."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from emofactor.arrays import Array, Settings, Tree
-from emofactor.audio import MAX_RECORDING_HOURS, AudioError
-from emofactor.audio.clean import clean
-from emofactor.audio.decode import Stream, open_stream, read_span
-from emofactor.audio.speech import is_speech
-from emofactor.audio.stretches import Stretch, speech_in
 from emofactor.backends import classifier
 from emofactor.corpora.utterance import Utterance
 from emofactor.errors import UserError, raise_all
 from emofactor.features import front_end, missing_extra
 from emofactor.inference.profile import Profile
+from emofactor.inference.recording import speech_of
 from emofactor.inference.timeline import Segment, with_context
 from emofactor.models import calibration
 from emofactor.models.representations import REPRESENTATIONS, EmotionFactors
@@ -27,8 +23,6 @@ from emofactor.models.stats import Stats
 from emofactor.store import archive
 
 Recording = str | os.PathLike[str] | Utterance
-WHOLE_SECONDS = 60  # anything longer is scored in stretches
-NO_SPEECH = "no speech was found in it, only silence, hum, tones or steady noise"
 
 
 @dataclass(frozen=True)
@@ -43,7 +37,7 @@ class Chain:
 
     def __init__(self, tree: Tree, settings: Settings) -> None:
         self.settings, self.classifier, self.scale = settings, tree["classifier"], float(tree["scale"])
-        self.representations = [
+        self.representations: list[Any] = [
             None
             if entry["type"] == "direct"
             else REPRESENTATIONS[entry["type"]](tree["representations"][str(index)], entry)
@@ -100,7 +94,7 @@ class Model:
     def predict(self, recording: Recording, profile: Profile | None = None) -> Prediction:
         """One emotion for the recording. A long one gets the mean over its stretches of speech, by their length."""
         chain, total, seconds, languages = self._chain(profile), np.zeros(len(self.emotions)), 0.0, []
-        for stretch in _speech(recording, apart=False, whole=True):
+        for stretch in speech_of(as_utterance(recording), timeline=False, one_speaker=bool(profile)):
             scores, language = chain.judge(stretch.signal, profile)
             total, seconds = (
                 total + np.exp(scores) * (stretch.end - stretch.start),
@@ -115,7 +109,7 @@ class Model:
         """Each stretch of speech on each channel, or on the one given (from 1)."""
         chain, utterance = self._chain(profile), as_utterance(recording, channel)
         spans, scores = [], []
-        for stretch in _speech(utterance, apart=True, whole=False, one_speaker=bool(profile)):
+        for stretch in speech_of(utterance, timeline=True, one_speaker=bool(profile)):
             spans.append((stretch.start, stretch.end, stretch.channel + 1))
             scores.append(chain.judge(stretch.signal, profile)[0])
         judged = (self._prediction(row) for row in with_context(spans, np.exp(scores)))
@@ -127,9 +121,13 @@ class Model:
     def enroll(self, recordings: Sequence[Recording]) -> Profile:
         """A profile from one speaker's neutral recordings."""
         chain, observed, problems = self._enrolled(), [], []
-        for recording in recordings:
+        for u in map(as_utterance, recordings):
             try:
-                observed += [chain.observe([stretch.signal]) for stretch in _speech(recording, apart=False, whole=True)]
+                if u.emotion not in ("", "neutral", self.settings["neutral"]):
+                    raise UserError(f"{u.where}: it is labelled '{u.emotion}', and a profile needs neutral speech")
+                observed += [
+                    chain.observe([stretch.signal]) for stretch in speech_of(u, timeline=False, one_speaker=True)
+                ]
             except UserError as error:
                 problems.append(str(error))
         raise_all("no profile was made", problems or ["there are no recordings"] * (not observed))
@@ -163,35 +161,3 @@ class Model:
 def as_utterance(recording: Recording, channel: int | None = None) -> Utterance:
     utterance = recording if isinstance(recording, Utterance) else Utterance("", os.fspath(recording), "")
     return utterance._replace(channel=channel - 1) if channel else utterance
-
-
-@contextmanager
-def _stream(utterance: Utterance) -> Iterator[Stream]:
-    try:
-        with open_stream(utterance.path, utterance.command_folder) as stream:
-            if (stream.seconds or 0) > MAX_RECORDING_HOURS * 3600:
-                raise AudioError(f"it is longer than the limit of {MAX_RECORDING_HOURS} hours")
-            yield stream
-    except AudioError as error:
-        raise UserError(f"{utterance.where}: {error}") from error
-
-
-def _speech(recording: Recording, apart: bool, whole: bool, one_speaker: bool = False) -> Iterator[Stretch]:
-    """The conditioned signals to score: at least one, or an error."""
-    u, found = as_utterance(recording), False
-    with _stream(u) as stream:
-        if one_speaker and stream.channels > 1 and u.channel is None:
-            raise AudioError("a profile is one speaker's, and this has several channels; say which with --channel")
-        length = np.inf if stream.seconds is None else stream.seconds
-        seconds = (length if u.end is None else u.end) - u.start
-        if whole and seconds <= WHOLE_SECONDS:
-            signal = clean(read_span(stream, u.start, u.end), stream.rate, u.channel)
-            stretches = iter([Stretch(u.start, u.start + seconds, 0, signal)])
-        else:
-            stretches = speech_in(stream, u.start, u.end, u.channel, apart)
-        for stretch in stretches:
-            if is_speech(stretch.signal):
-                found = True
-                yield stretch
-        if not found:
-            raise AudioError(NO_SPEECH)

@@ -38,4 +38,4 @@ class EmotionFactors:
         return self.emotions.factors(compensated.pool(units) if units else compensated).astype(np.float32)
 
 
-REPRESENTATIONS = {"supervector": Supervectors, "ivector": IVectors, "emotion-factors": EmotionFactors}
+REPRESENTATIONS: dict[str, type] = {"supervector": Supervectors, "ivector": IVectors, "emotion-factors": EmotionFactors}

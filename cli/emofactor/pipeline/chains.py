@@ -57,18 +57,23 @@ class Chains:
 
     def _feature_places(self, name: str, corpus: str, condition: str) -> tuple[str, dict[str, tuple[Stored, int]]]:
         """Shards of the whole corpus, so that every task shares them; and a key of how they are made."""
-        settings, whole, places = self.settings["features"][name], self._whole(corpus, condition), {}
+        settings, whole = self.settings["features"][name], self._whole(corpus, condition)
+        places: dict[str, tuple[Stored, int]] = {}
         step, inputs = jobs.FEATURES, {"seed": 0 if condition == CLEAN else self.experiment.seed}
         if imported := settings["type"] == "embeddings":
             from emofactor.features.embeddings import rows_of
 
-            rows = dict(zip(whole.column("id"), rows_of(Path(settings["path"]), whole.column("id")), strict=True))
+            ids, others = (
+                whole.column("id"),
+                {u.id for c in self.corpora.values() if c.name != corpus for u in c.utterances},
+            )
+            rows = dict(zip(ids, rows_of(Path(settings["path"]), corpus, ids, others), strict=True))
             step, inputs, settings = jobs.EMBEDDINGS, {}, settings | {"digest": file_digest(Path(settings["path"]))}
         for shard in whole.shards:
             values = WIDEST_VECTOR.get(settings["type"], 0) * len(shard) or frame_width(
                 settings
             ) * FRAMES_PER_SECOND * sum(shard.seconds)
-            own = {"rows": [rows[u.id] for u in shard]} if imported else {}
+            own: Settings = {"rows": [rows[u.id] for u in shard]} if imported else {}
             description = f"{name} features, {condition}, of {self._title(shard)}"
             stored = self.graph.add(
                 step, description, FLOAT_BYTES * values, shard=shard, settings=settings, **inputs, **own
@@ -102,7 +107,7 @@ class Chains:
         places = []
         for shard in utterances.shards:
             size = FLOAT_BYTES * len(shard) * self._supervector_size(representation)
-            inputs = {"ubm": ubm, "frames": self.features(features, shard), "ids": shard.column("id")}
+            inputs: Settings = {"ubm": ubm, "frames": self.features(features, shard), "ids": shard.column("id")}
             stored = self.graph.add(jobs.STATS, f"statistics of {self._title(shard)}", size, **inputs)
             places += [(stored, row) for row in range(len(shard))]
         return Rows(fingerprint(jobs.STATS, ubm, self.features(features, utterances)), places, utterances.seconds)
@@ -119,7 +124,7 @@ class Chains:
     def _shared_places(
         self, ubm: Stored, corpus: str, condition: str, supervector: str
     ) -> dict[str, tuple[Stored, int]]:
-        places = {}
+        places: dict[str, tuple[Stored, int]] = {}
         for shard in self._whole(corpus, condition).shards:
             stats = self._stats(ubm, self.settings["background"]["features"], shard)
             vectors = supervector and self._factors(supervector, [ubm], stats, shard)

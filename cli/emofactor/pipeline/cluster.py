@@ -14,7 +14,7 @@ from emofactor.errors import UserError, unknown
 from emofactor.pipeline.workers import Item, Workers, in_order, local_workers
 
 QUEUES = {"slurm": "SLURMCluster", "sge": "SGECluster", "pbs": "PBSCluster"}
-DEFAULTS = {
+DEFAULTS: dict[str, Any] = {
     "type": "",
     "jobs": 2,
     "cores": 1,
@@ -66,7 +66,7 @@ class Cluster(Workers):
 
         self._local, self._stack = local_workers(threads), ExitStack()
         try:
-            scheduler = self._stack.enter_context(_start(spec, scratch)) if spec else target
+            scheduler: Any = self._stack.enter_context(_start(spec, scratch)) if spec else target
             self.client = self._stack.enter_context(Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False))
             if spec:
                 scheduler.scale(spec["jobs"])

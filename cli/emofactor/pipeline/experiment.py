@@ -1,7 +1,8 @@
 """A recipe with its options and settings, kept in the work directory for the stage commands."""
 
+import os
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from emofactor.arrays import Settings
@@ -20,7 +21,7 @@ class Options:
     background: list[str] = field(default_factory=list)
     systems: list[str] = field(default_factory=list)
     tasks: list[str] = field(default_factory=list)
-    seed: int = 0
+    seed: int | None = None
     allow_pipes: bool = False
 
 
@@ -34,6 +35,7 @@ class Experiment:
     tasks: list[str]
     seed: int
     allow_pipes: bool
+    config: str
 
     @classmethod
     def load(cls, work: WorkDir) -> "Experiment":
@@ -72,7 +74,7 @@ class Experiment:
 
 
 def configure(name: str, options: Options, config: Path | None, earlier: Experiment | None = None) -> Experiment:
-    """`earlier` lends its corpora to a run that skips stage 0 and names none."""
+    """`earlier` lends the options that are not given to a run that skips stage 0."""
     from emofactor import settings as settings_file
 
     recipes = settings_file.conf("recipes")
@@ -83,8 +85,17 @@ def configure(name: str, options: Options, config: Path | None, earlier: Experim
         task: [system for entry in listed for system in recipes["groups"].get(entry, [entry])]
         for task, listed in recipe["tasks"].items()
     }
-    settings = settings_file.load(config)
-    lent = earlier.corpora if earlier and earlier.name == name else {}
+    earlier = earlier if earlier and earlier.name == name else None
+    if earlier:
+        config = config or (Path(earlier.config) if earlier.config else None)
+        options = replace(
+            options,
+            systems=options.systems or earlier.systems,
+            tasks=options.tasks or earlier.tasks,
+            seed=earlier.seed if options.seed is None else options.seed,
+            allow_pipes=options.allow_pipes or earlier.allow_pipes,
+        )
+    settings, lent = settings_file.load(config), earlier.corpora if earlier else {}
     corpora = {key: entry for key, entry in lent.items() if not key.startswith(BACKGROUND)}
     if options.corpus or not corpora:
         corpora = _corpora(name, recipe, options, settings)
@@ -92,8 +103,8 @@ def configure(name: str, options: Options, config: Path | None, earlier: Experim
         if name != "custom":
             raise UserError("--test belongs to the custom recipe; the crosslingual recipe pairs the published corpora")
         corpora["test"] = {"reader": "custom", "path": _existing(options.test)}
-    pipes = options.allow_pipes or bool(earlier and lent and earlier.allow_pipes)
-    experiment = Experiment(name, recipe, settings, corpora, options.systems, options.tasks, options.seed, pipes)
+    choices = options.systems, options.tasks, options.seed or 0, options.allow_pipes
+    experiment = Experiment(name, recipe, settings, corpora, *choices, str(config.absolute()) if config else "")
     for corpus in corpora.keys() - {"custom", "test", "speech"}:
         for task in ("japanese4", "japanese4-split") if corpora[corpus]["reader"] == "custom" else ():
             settings["tasks"].setdefault(task.replace("japanese", corpus), settings["tasks"][task] | {"corpus": corpus})
@@ -108,7 +119,7 @@ def configure(name: str, options: Options, config: Path | None, earlier: Experim
 
 
 def _existing(path: str) -> str:
-    if not (found := Path(path).expanduser()).exists():
+    if not (found := Path(os.path.expanduser(path))).exists():
         raise UserError(f"{path}: no such file or folder")
     return str(found.absolute())
 

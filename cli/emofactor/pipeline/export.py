@@ -41,6 +41,8 @@ def _rows(plan: Plan, name: str, utterances: Selection) -> Rows:
     if name in features:
         if obstacle := missing_extra(features[name]["type"]):
             raise UserError(f"{name} {obstacle}")
+        if features[name].get("path") == "":
+            raise UserError(f"{name} needs features.{name}.path in the --config file")
         if features[name]["type"] == "encoder" and not features[name]["revision"]:
             raise UserError(f"this work directory has no encoder; run its recipe with --systems {name}")
         return plan.chains.features(name, utterances)

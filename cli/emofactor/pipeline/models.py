@@ -1,8 +1,12 @@
 """Writing models/<system>.h5: everything that prediction needs, and no recording's data."""
 
+import logging
+
 from emofactor.pipeline.experiment import BACKGROUND
 from emofactor.pipeline.plan import Plan, Variant
 from emofactor.store.fingerprint import fingerprint
+
+log = logging.getLogger(__name__)
 
 
 def save(plan: Plan, command: str) -> list[str]:
@@ -10,7 +14,12 @@ def save(plan: Plan, command: str) -> list[str]:
     if command == "train-eigenvoices" and plan.experiment.name == BACKGROUND:
         plan.work.write(name := "models/background.h5", plan.extras[0].path.read_bytes())
         return [name]
-    return [_save(plan, system, variants) for system, variants in plan.models.items() if command == "score"]
+    if command != "score":
+        return []
+    for path in sorted((plan.work.root / "models").glob("*.h5")):
+        if path.stem not in plan.models:
+            log.warning("models/%s is from an earlier run, and may not match today's labels or settings", path.name)
+    return [_save(plan, system, variants) for system, variants in plan.models.items()]
 
 
 def _save(plan: Plan, system: str, variants: dict[str, Variant]) -> str:

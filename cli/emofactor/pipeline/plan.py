@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cache
 
+from emofactor.arrays import Settings
 from emofactor.corpora.utterance import CLEAN
 from emofactor.errors import UserError, raise_all
 from emofactor.evaluation import folds
@@ -116,7 +117,9 @@ class Plan:
             }
         if self.experiment.tasks in ([], ["all"]):
             return listed
-        usual = next(iter(recipe["tasks"].values()), []) if self.experiment.name == "multilingual" else recipe["robust"]
+        usual: list[str] = (
+            next(iter(recipe["tasks"].values()), []) if self.experiment.name == "multilingual" else recipe["robust"]
+        )
         return {name: listed.get(name, usual) for name in self.experiment.tasks}
 
     def _plan_rows(self) -> None:
@@ -175,9 +178,10 @@ class Plan:
         return utterances if len(able) == len(utterances) else able
 
     def _enrolled(self, train: Selection) -> Selection | None:
-        """The training speakers who can be enrolled, if they still cover every class."""
+        """The training speakers who can be enrolled, if they are several and still cover every class."""
         able = self._enrollable(train)
-        return able if set(able.column("emotion")) == set(train.column("emotion")) else None
+        enough = able is train or len(set(able.column("person"))) > 1
+        return able if enough and set(able.column("emotion")) == set(train.column("emotion")) else None
 
     def _background_of(self, corpus: str) -> str:
         return name if (name := f"{BACKGROUND}-{corpus}") in self.corpora else BACKGROUND
@@ -222,7 +226,11 @@ class Plan:
             for fold in inner
         ]
         labels = [fold.test.column(target) for fold in inner]
-        inputs = {"scores": scores, "labels": labels, "classes": sorted(set(training.utterances.column(target)))}
+        inputs: Settings = {
+            "scores": scores,
+            "labels": labels,
+            "classes": sorted(set(training.utterances.column(target))),
+        }
         return self.graph.add(jobs.CALIBRATION, f"calibration of {system}, {norm}", 1e4, **inputs)
 
     def final_training(self, norm: str = "none") -> Training:

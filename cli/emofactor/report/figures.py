@@ -135,7 +135,7 @@ def _factor_map(plan: Plan, outcome: Outcome) -> Figure:
     figure = new_figure()
     axes = figure.subplots()
     dots = [
-        axes.scatter(*points[reference == index].T, 9, colour(index), alpha=0.7, linewidths=0)
+        axes.scatter(*points[reference == index].T, s=9, color=colour(index), alpha=0.7, linewidths=0)
         for index in range(len(outcome.classes))
     ]
     axes.set(xlabel="first axis", ylabel="second axis")
