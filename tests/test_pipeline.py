@@ -24,7 +24,7 @@ SYSTEMS = "ef-gb,ef-elm,light,ivector-crf,ivector-svm"
 def several_shards(monkeypatch):
     monkeypatch.setattr(selection, "SHARD_SECONDS", 10)
     monkeypatch.setattr("emofactor.pipeline.jobs.SHARD_SECONDS", 10)
-    monkeypatch.setattr("emofactor.steps.subspace.BLOCK_ROWS", 20)
+    monkeypatch.setattr("emofactor.pipeline.jobs.BATCH_ROWS", 20)
 
 
 def test_the_stages_give_the_emotion_factors_of_the_float64_equations(study, tmp_path):

@@ -28,19 +28,22 @@ def frames_of(signal: Array, width: int, preemphasis: float) -> Array:
 
 def power_blocks(frames: Array) -> Iterator[tuple[slice, Array]]:
     """Power spectra under a Hamming window, (frame, bin), a block at a time."""
-    window = _window(frames.shape[1])
+    width = frames.shape[1]
     padded = np.zeros((BLOCK_FRAMES, FFT_SIZE), np.float32)
     for start in range(0, len(frames), BLOCK_FRAMES):
         block = frames[start : start + BLOCK_FRAMES]
-        np.multiply(block, window, out=padded[: len(block), : len(window)])
-        parts = fft.rfft(padded[: len(block)]).view(np.float32)
+        rows = padded[: len(block)]
+        rows[:, :width] = block
+        rows *= _windows(width)[: len(block)]  # equal shapes: numpy then runs one flat loop
+        parts = fft.rfft(rows).view(np.float32).ravel()
         np.square(parts, out=parts)
-        yield slice(start, start + len(block)), parts[:, ::2] + parts[:, 1::2]
+        yield slice(start, start + len(block)), (parts[::2] + parts[1::2]).reshape(len(block), -1)
 
 
 @cache
-def _window(width: int) -> Array:
-    return (np.hamming(width) / np.sqrt(FFT_SIZE)).astype(np.float32)
+def _windows(width: int) -> Array:
+    window = np.pad(np.hamming(width) / np.sqrt(FFT_SIZE), (0, FFT_SIZE - width))
+    return np.tile(window.astype(np.float32), (BLOCK_FRAMES, 1))
 
 
 @cache

@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from emofactor.pipeline.selection import SHARD_SECONDS
+from emofactor.pipeline.workers import in_parts
 from emofactor.store.fingerprint import fingerprint
+
+BATCH_ROWS = 256
 
 # command -> stage, in the order of running
 STAGES = {
@@ -81,6 +84,10 @@ class Rows:
                 blocks.append(range(start, end))
                 start, held = end, 0.0
         return blocks
+
+    def batches(self) -> list["Rows"]:
+        """Equal parts with enough rows for efficient matrix products."""
+        return [self.take(rows) for rows in in_parts(range(len(self)), -(-len(self) // BATCH_ROWS))]
 
     @cached_property
     def archives(self) -> list[Stored]:

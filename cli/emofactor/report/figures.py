@@ -134,9 +134,10 @@ def _factor_map(plan: Plan, outcome: Outcome) -> Figure:
     )
     figure = new_figure()
     axes = figure.subplots()
+    groups = [points[reference == index] for index in range(len(outcome.classes))]
     dots = [
-        axes.scatter(*points[reference == index].T, s=9, color=colour(index), alpha=0.7, linewidths=0)
-        for index in range(len(outcome.classes))
+        axes.scatter(own[:, 0], own[:, 1], s=9, color=colour(i), alpha=0.7, linewidths=0)
+        for i, own in enumerate(groups)
     ]
     axes.set(xlabel="first axis", ylabel="second axis")
     figure.legend(dots, outcome.classes, loc="outside upper center", ncols=4, markerscale=2)

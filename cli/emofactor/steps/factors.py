@@ -8,20 +8,15 @@ from emofactor.arrays import Array, Settings, Tree
 from emofactor.models.representations import REPRESENTATIONS, EmotionFactors, IVectors, Supervectors
 from emofactor.models.speaker_norm import references, rows_by
 from emofactor.pipeline.jobs import Rows, Stored
-from emofactor.pipeline.workers import in_parts
 from emofactor.steps.context import Context
 from emofactor.steps.reading import read_stats, read_tree
 from emofactor.steps.stats import aligned
-from emofactor.steps.subspace import BLOCK_ROWS
 
 
 def from_stats(context: Context, fitted: list[Stored], stats: Rows, ids: list[str], settings: Settings) -> Tree:
     representation = REPRESENTATIONS[settings["type"]](read_tree(*fitted), settings)
-    blocks = [stats.take(rows) for rows in in_parts(range(len(stats)), -(-len(stats) // BLOCK_ROWS))]
-    return {
-        "utterances": ids,
-        "vectors": np.concatenate(list(context.workers.map(partial(_of_block, representation), blocks))),
-    }
+    parts = context.workers.map(partial(_of_block, representation), stats.batches())
+    return {"utterances": ids, "vectors": np.concatenate(list(parts))}
 
 
 def _of_block(representation: IVectors | Supervectors, block: Rows) -> Array:

@@ -18,15 +18,13 @@ from emofactor.steps.reading import read_stats, read_tree
 from emofactor.steps.stats import pooled
 
 Block = Callable[[], Stats]
-BLOCK_ROWS, BLOCK_SPEAKERS = 256, 64
+BLOCK_SPEAKERS = 64
 MAX_TASKS = 64
 POWER_STEPS, OVERSAMPLING = 2, 10
 
 
 def train_total_variability(context: Context, ubm: Stored, stats: Rows, settings: Settings, seed: int) -> Tree:
-    blocks = [
-        partial(read_stats, stats.take(rows)) for rows in in_parts(range(len(stats)), -(-len(stats) // BLOCK_ROWS))
-    ]
+    blocks = [partial(read_stats, batch) for batch in stats.batches()]
     return _train(context, "total_variability", read_tree(ubm)["ubm"], blocks, len(stats), settings, seed)
 
 
