@@ -39,5 +39,6 @@ use_environment() {
     echo "error: the installation failed; its log is $venv/install.log" >&2
     return 1
   fi
+  "$python" -m compileall -q "$root/cli" >/dev/null || true # not in a read-only checkout
   echo "$root $(cksum <"$root/pyproject.toml")" | tee "$venv/.installed" >"$stamp"
 }

@@ -30,7 +30,7 @@ def signal_of(samples: Array, rate: int, channel: int | None = None) -> Array:
     if len(signal) < MIN_SECONDS * rate:
         raise AudioError(f"it is too short ({len(signal) / rate:.3f} s of sound; the least is {MIN_SECONDS} s)")
     signal = signal / max(signal.max(), -signal.min())  # float files come at any scale
-    signal -= signal.mean()
+    signal -= np.float32(signal.mean(dtype=np.float64))
     return signal
 
 

@@ -24,13 +24,13 @@ class Stream:
     rate: int
     channels: int
     seconds: float | None  # as the header claims; None if it makes no claim
-    blocks_from: Callable[[int], Iterator[Array]]  # first sample -> (sample, channel) float32 blocks
+    blocks: Callable[[int], Iterator[Array]]  # first sample -> (sample, channel) float32 blocks
 
-    def blocks(self, start: int = 0) -> Iterator[Array]:
-        for block in self.blocks_from(start):
-            if not np.isfinite(block).all():
-                raise AudioError("it holds samples that are not numbers (NaN or infinity)")
-            yield block
+
+def _finite(block: Array) -> Array:
+    if not np.isfinite(block).all():
+        raise AudioError("it holds samples that are not numbers (NaN or infinity)")
+    return block
 
 
 @contextmanager
@@ -105,7 +105,9 @@ def _sndfile_stream(sound: soundfile.SoundFile) -> Stream:
                 start = 0
             while len(block := sound.read(BLOCK_SAMPLES, dtype="int16" if whole else "float32", always_2d=True)):
                 if len(block) > start:
-                    yield block[start:] * np.float32(2**-15) if whole else block[start:]
+                    yield block[start:] * np.float32(2**-15) if whole else _finite(block[start:])
+                if len(block) < BLOCK_SAMPLES:
+                    return
                 start = max(0, start - len(block))
         except soundfile.LibsndfileError as error:
             raise AudioError(f"it is damaged or cut short ({error.error_string})") from error
@@ -139,7 +141,7 @@ def _ffmpeg_stream(file: BinaryIO, stack: ExitStack) -> Stream:
                 for part in to_float.resample(frame):
                     block = part.to_ndarray().T
                     if position + len(block) > start:
-                        yield block[max(0, start - position) :]
+                        yield _finite(block[max(0, start - position) :])
                     position += len(block)
         except (av.FFmpegError, ValueError) as error:
             raise AudioError("it is damaged or cut short") from error

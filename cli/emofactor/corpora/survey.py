@@ -11,13 +11,14 @@ from emofactor.pipeline.workers import in_parts, local_workers
 from emofactor.store.fingerprint import digest, file_state, fingerprint
 from emofactor.store.workdir import WorkDir
 
+VERSION = 1  # raise it when the same file would get another digest
 BATCH = 32
 SAVE_EVERY_SECONDS = 60
 
 
 def survey(name: str, utterances: list[Utterance], nj: int, work: WorkDir | None) -> tuple[list[Utterance], list[str]]:
     """The utterances with their digests, and the problems. Files that were not touched since are not read again."""
-    remembered = (work and work.recall(f"audio-{name}")) or {}
+    remembered = (work and work.recall(f"audio-{name}-v{VERSION}")) or {}
     keys = [f"{u.path}|{u.start}|{u.end}|{u.channel}|{' '.join(map(file_state, u.files()))}" for u in utterances]
     known = {key: remembered[key] for key in keys if key in remembered}
     todo = [(key, u) for key, u in zip(keys, utterances, strict=True) if key not in known]
@@ -33,7 +34,7 @@ def survey(name: str, utterances: list[Utterance], nj: int, work: WorkDir | None
                         known[key] = result
                 show(done := done + len(batch))
                 if work and (done == len(todo) or time.monotonic() - saved > SAVE_EVERY_SECONDS):
-                    work.remember(f"audio-{name}", known)
+                    work.remember(f"audio-{name}-v{VERSION}", known)
                     saved = time.monotonic()
     measured = (known.get(key, ("", 0.0)) for key in keys)
     return [
