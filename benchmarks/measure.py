@@ -16,6 +16,8 @@ OUT = Path(__file__).with_name("out")
 EMOFACTOR = [sys.executable, "-m", "emofactor"]
 # 7 cepstra and 7 blocks of their deltas, the usual features of language identification.
 SDC56 = {"window_ms": 25, "filters": 23, "cepstra": 7, "delta_cepstra": 7, "delta_blocks": 7}
+# The defaults guard against overfitting a few minutes of speech. Kaldi prunes posteriors too, below 0.025.
+LARGE_CORPUS_UBM = {"variance_floor": 0.001, "growth_iterations": 12, "prune": 0.01}
 # A child's peak memory starts at its parent's, so a small process stands between.
 STOPWATCH = """
 import resource, subprocess, sys, time
@@ -57,7 +59,7 @@ def emofactor(folder: Path, *arguments: object) -> Cost:
 
 
 def write_config(path: Path, ubm: dict[str, float], total_variability: dict[str, int]) -> Path:
-    ivector = {"ubm": {"variance_floor": 0.01, "growth_iterations": 4} | ubm, "total_variability": total_variability}
+    ivector = {"ubm": LARGE_CORPUS_UBM | ubm, "total_variability": total_variability}
     path.write_text(yaml.safe_dump({"features": {"sdc112": SDC56}, "representations": {"ivector": ivector}}))
     return path
 

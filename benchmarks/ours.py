@@ -7,7 +7,7 @@ from pathlib import Path
 from kaldi import MIXTURES, RANK, TV_ITERATIONS
 from measure import Cost, emofactor, shell, write_config
 
-UBM_ITERATIONS, FURTHER = 2, 8
+UBM_ITERATIONS, FURTHER = 1, 8
 SCIKIT_LEARN = """
 import sys, numpy, sklearn.mixture, threadpoolctl
 threadpoolctl.threadpool_limits(int(sys.argv[2]))

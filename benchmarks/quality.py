@@ -1,5 +1,6 @@
 """How good each side's models are: held-out log-likelihood, and accuracy from the i-vectors."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +39,7 @@ def ours(work: Path, held_out: Path, labels: dict[str, tuple[str, str]]) -> tupl
     ubm = Gmm(**read_tree(*plan.chains.fitted("ivector", training))["ubm"])
     vectors = read_vectors(plan.chains.vectors("ivector", training, training.utterances))
     ivectors = dict(zip(training.utterances.column("id"), vectors, strict=True))
-    return Aligner(ubm, prune=0).moments(frames, 1)[1] / len(frames), accuracy(ivectors, labels)
+    return Aligner(replace(ubm, prune=0)).moments(frames, 1)[1] / len(frames), accuracy(ivectors, labels)
 
 
 def kaldis(folder: Path, held_out: Path, labels: dict[str, tuple[str, str]]) -> tuple[float, float]:

@@ -1,6 +1,7 @@
 """Our stage commands against Kaldi and scikit-learn: the same audio and model sizes, in one run."""
 
 import json
+import os
 import tempfile
 import timeit
 from pathlib import Path
@@ -47,8 +48,10 @@ def main(folder: Path) -> None:
     np.save(folder / "frames.npy", frames := quality.frames_of(folder / "exported"))
     print(f"{len(frames):,} frames of {frames.shape[1]} values, {kaldi.MIXTURES} Gaussians, rank {kaldi.RANK}")
 
-    costs, ratios = {}, {}
+    costs, ratios, cores = {}, {}, os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set()
     for jobs in sorted({1, CORES}):
+        if hasattr(os, "sched_setaffinity"):  # or the two ends of a Kaldi pipe would use two cores
+            os.sched_setaffinity(0, sorted(cores)[:jobs])
         costs[jobs] = ours.race(folder, speech, jobs)
         theirs = kaldi.race(folder / f"kaldi{jobs}", speech / "wav.scp", folder / "feats.scp", jobs)
         ratios[jobs] = {step: round(theirs[step].wall / cost.wall, 2) for step, cost in costs[jobs].items()}

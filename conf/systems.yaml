@@ -41,6 +41,7 @@ background:
     frames_per_gaussian: 200   # the size of that sample
     iterations: 10             # on all frames
     variance_floor: 0.01       # times the global variance
+    prune: 0.0001              # posteriors below this share of a frame's best are dropped
   eigenvoices: {rank: 50, iterations: 10}
 
 representations:
@@ -49,7 +50,7 @@ representations:
   ivector:
     type: ivector
     features: sdc112
-    ubm: {mixtures: 256, growth_iterations: 2, frames_per_gaussian: 200, iterations: 2, variance_floor: 1.0}
+    ubm: {mixtures: 256, growth_iterations: 2, frames_per_gaussian: 200, iterations: 2, variance_floor: 1.0, prune: 0.0001}
     total_variability: {rank: 100, iterations: 2}
   ivector-mfcc: {like: ivector, features: mfcc12}
   functionals: {type: direct, features: functionals}

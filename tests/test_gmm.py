@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,18 +9,18 @@ from sklearn.mixture import GaussianMixture
 
 import reference
 from emofactor.models import gmm
-from emofactor.models.posteriors import PRUNE, Aligner
+from emofactor.models.posteriors import Aligner
 from emofactor.models.stats import Stats
 
 
-def step(model, frames, prune=PRUNE, floor=0.0):
-    aligner = Aligner(model, prune)
+def step(model, frames, prune=gmm.PRUNE, floor=0.0):
+    aligner = Aligner(replace(model, prune=prune))
     moments = gmm.Moments(*aligner.moments(frames, order=2), aligner.origin)
     return gmm.m_step(model, moments, floor), moments.per_frame
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize(("prune", "tolerance"), [(0, 1e-5), (PRUNE, 1e-3)])
+@pytest.mark.parametrize(("prune", "tolerance"), [(0, 1e-5), (gmm.PRUNE, 1e-3)])
 def test_one_step_equals_scikit_learn(prune, tolerance):
     rng = np.random.default_rng(0)
     frames, start = reference.draw(rng, reference.random_gmm(rng), 30_000), reference.random_gmm(rng)
@@ -48,7 +50,7 @@ def test_statistics_equal_the_float64_equations(offset):
     model = gmm.Gmm(model.weights, 0.4 * model.means + offset, model.variances)
     frames = reference.draw(rng, model, 3000)
     zero, first = reference.statistics(model, frames)
-    assert_allclose(Aligner(model, prune=0).statistics(frames)[1] * model.deviations, first, atol=2e-4)
+    assert_allclose(Aligner(replace(model, prune=0)).statistics(frames)[1] * model.deviations, first, atol=2e-4)
     pruned = Stats.of(model, [frames])
     assert np.abs(pruned.zero[0] - zero).sum() < 3e-4 * len(frames)
     assert np.linalg.norm(pruned.first[0] * model.deviations - first) < 3e-3 * np.linalg.norm(first)

@@ -20,6 +20,7 @@ TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "of
 RANGES = {
     "window_ms": (10, 32),
     "preemphasis": (0, 1),
+    "prune": (0, 1),
     "filters": (4, 64),
     "cepstra": (1, 63),
     "delta_cepstra": (1, 63),

@@ -8,7 +8,7 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d
 from emofactor.arrays import Array
 from emofactor.audio import RATE
 from emofactor.audio.clean import runs
-from emofactor.features.spectra import FFT_SIZE, HOP, frames_of, power_blocks
+from emofactor.features.spectra import FFT_SIZE, HOP, power_blocks
 
 BAND = slice(200 * FFT_SIZE // RATE, 3_800 * FFT_SIZE // RATE)
 MIN_SWING_DB = 5.0
@@ -45,7 +45,7 @@ def _sounds_like_speech(level: Array, power: Array) -> bool:
 
 def speech_ranges(signal: Array) -> list[tuple[int, int]]:
     """Sample ranges that stand out from the local noise floor, joined over pauses and cut to a bounded length."""
-    power = np.concatenate([block[:, BAND] for _, block in power_blocks(frames_of(signal, FFT_SIZE, 0.0))])
+    power = np.concatenate([block[:, BAND] for block in power_blocks(signal, FFT_SIZE)])
     energy = np.convolve(np.pad(power.sum(axis=1), SMOOTHING // 2, "reflect"), np.ones(SMOOTHING), "valid")
     level = 10 * np.log10(energy + 1e-20)
     floor = maximum_filter1d(minimum_filter1d(level, FLOOR_SPAN), FLOOR_SPAN)  # follows any sound that lasts

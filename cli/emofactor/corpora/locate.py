@@ -5,11 +5,11 @@ from pathlib import Path
 
 from emofactor.arrays import Settings
 from emofactor.errors import UserError
-from emofactor.resources import ROOT
+from emofactor.resources import ROOT, user_cache
 
 
 def download_cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "emofactor" / "corpora"
+    return user_cache() / "corpora"
 
 
 def find(name: str, settings: Settings) -> Path | None:

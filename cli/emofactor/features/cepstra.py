@@ -6,7 +6,7 @@ import numpy as np
 
 from emofactor.arrays import Array, Settings
 from emofactor.audio import RATE
-from emofactor.features.spectra import EPSILON, HOP, cosine_basis, frames_of, mel_bank, power_blocks
+from emofactor.features.spectra import EPSILON, HOP, cosine_basis, mel_bank, power_blocks
 
 
 def extract(signals: Iterable[Array], settings: Settings) -> list[Array]:
@@ -27,11 +27,8 @@ def features(signal: Array, settings: Settings) -> Array:
 
 def cepstra(signal: Array, settings: Settings) -> tuple[Array, Array]:
     """c1 to cN, (frame, N), and the log energy of each frame."""
-    frames = frames_of(signal, round(settings["window_ms"] * RATE / 1000), settings["preemphasis"])
-    bank = mel_bank(settings["filters"])
-    energies = np.empty((len(frames), bank.shape[1]), np.float32)
-    for rows, power in power_blocks(frames):
-        np.matmul(power, bank, out=energies[rows])
+    blocks = power_blocks(signal, round(settings["window_ms"] * RATE / 1000), settings["preemphasis"])
+    energies = np.concatenate([power @ mel_bank(settings["filters"]) for power in blocks])
     logs = np.log(np.maximum(energies, np.float32(EPSILON)))
     return logs[:, :-1] @ cosine_basis(settings["filters"], settings["cepstra"]), logs[:, -1]
 

@@ -9,7 +9,7 @@ from emofactor.arrays import Array, Settings
 from emofactor.audio import RATE
 from emofactor.audio.clean import runs
 from emofactor.features import pitch
-from emofactor.features.spectra import FFT_SIZE, cosine_basis, frames_of, mel_bank, power_blocks
+from emofactor.features.spectra import FFT_SIZE, cosine_basis, mel_bank, power_blocks
 
 WIDTH = 400
 FILTERS, CEPSTRA = 26, 14
@@ -58,7 +58,7 @@ def functionals(signal: Array) -> Array:
 
 def _spectral_contours(signal: Array) -> tuple[Array, Array, Array, Array]:
     """Log mel bands, cepstra, measures of spectral shape, and log energy, by frame."""
-    power = np.concatenate([block for _, block in power_blocks(frames_of(signal, WIDTH, 0.0))]) + POWER_FLOOR
+    power = np.concatenate(list(power_blocks(signal, WIDTH))) + POWER_FLOOR
     logs = np.log(power @ mel_bank(FILTERS))
     bands, energy = logs[:, :-1], logs[:, -1]
     magnitude = np.sqrt(power)

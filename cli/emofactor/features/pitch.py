@@ -7,7 +7,7 @@ from scipy import fft
 from emofactor.arrays import Array
 from emofactor.audio import RATE
 from emofactor.audio.clean import resample
-from emofactor.compiled import kernel
+from emofactor.compiled import Kernel
 
 PITCH_RATE = 8_000
 WIDTH, HOP, FFT_SIZE = 360, 80, 512
@@ -31,19 +31,19 @@ def track(signal: Array, count: int) -> tuple[Array, Array]:
     correlation = fft.irfft(spectra.real**2 + spectra.imag**2)[:, : LONGEST_LAG + 2]
     amplitude = np.sqrt(correlation[:, 0]) + 1e-9
     normalised = correlation / (amplitude[:, None] ** 2 * WINDOW_CORRELATION)
-    lags, strengths = _candidates(normalised)
+    lags, strengths = np.full((count, CANDIDATES), float(LONGEST_LAG)), np.full((count, CANDIDATES), -1.0)
+    _candidates(normalised, lags, strengths)
     strengths[:, 0] = VOICING_THRESHOLD + np.maximum(0, 2 - 2 * amplitude / (SILENCE_BELOW_PEAK * amplitude.max()))
-    path = _best_path(np.log2(lags), strengths)
+    path = np.zeros(count, np.int64)
+    _best_path(np.log2(lags), strengths.copy(), np.zeros(lags.shape, np.int64), path)
     chosen = np.arange(count), path
     periodicity = np.where(path > 0, strengths[chosen], strengths[:, 1:].max(axis=1))
     return np.where(path > 0, PITCH_RATE / lags[chosen], 0), np.clip(periodicity, 0, 1)
 
 
-@kernel
-def _candidates(correlation: Array) -> tuple[Array, Array]:
+@Kernel
+def _candidates(correlation: Array, lags: Array, strengths: Array) -> float:
     """The strongest peaks of each frame, interpolated. Column 0 is kept for 'unvoiced'."""
-    lags = np.full((len(correlation), CANDIDATES), float(LONGEST_LAG))
-    strengths = np.full((len(correlation), CANDIDATES), -1.0)
     for t in range(len(correlation)):
         for lag in range(SHORTEST_LAG, LONGEST_LAG + 1):
             left, centre, right = correlation[t, lag - 1], correlation[t, lag], correlation[t, lag + 1]
@@ -56,12 +56,12 @@ def _candidates(correlation: Array) -> tuple[Array, Array]:
                         weakest = slot
                 if height > strengths[t, weakest]:
                     lags[t, weakest], strengths[t, weakest] = lag + offset, height
-    return lags, strengths
+    return 0.0
 
 
-@kernel
-def _best_path(octaves: Array, strengths: Array) -> Array:
-    totals, came_from = strengths.copy(), np.zeros(strengths.shape, np.int64)
+@Kernel
+def _best_path(octaves: Array, totals: Array, came_from: Array, path: Array) -> float:
+    """Viterbi. `totals` comes in as the candidates' strengths."""
     for t in range(1, len(totals)):
         for now in range(CANDIDATES):
             best = -1e30
@@ -73,10 +73,9 @@ def _best_path(octaves: Array, strengths: Array) -> Array:
                 if totals[t - 1, before] - cost > best:
                     best, came_from[t, now] = totals[t - 1, before] - cost, before
             totals[t, now] += best
-    path = np.zeros(len(totals), np.int64)
     for slot in range(CANDIDATES):
         if totals[-1, slot] > totals[-1, path[-1]]:
             path[-1] = slot
     for t in range(len(totals) - 1, 0, -1):
         path[t - 1] = came_from[t, path[t]]
-    return path
+    return totals[-1, path[-1]]

@@ -4,46 +4,63 @@ from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from python_speech_features import get_filterbanks
 from scipy import fft
 
 from emofactor.arrays import Array
 from emofactor.audio import RATE
+from emofactor.compiled import Kernel
 
 HOP = RATE // 100
 FFT_SIZE = 512
-BLOCK_FRAMES = 128  # a block's spectra stay in the L2 cache
+BLOCK_FRAMES = 512  # enough for most utterances, and small enough for the processor's cache
 EPSILON = float(np.finfo(float).eps)
 
 
-def frames_of(signal: Array, width: int, preemphasis: float) -> Array:
-    """A (frame, sample) view; the last frame is padded with zeros."""
-    count = 1 + max(0, -((width - len(signal)) // HOP))
-    padded = np.zeros((count - 1) * HOP + width, np.float32)
-    np.multiply(signal[:-1], -preemphasis, out=padded[1 : len(signal)])
-    padded[: len(signal)] += signal
-    return sliding_window_view(padded, width)[::HOP]
+def frame_count(signal: Array, width: int) -> int:
+    """The last frame is padded with zeros."""
+    return 1 + max(0, -((width - len(signal)) // HOP))
 
 
-def power_blocks(frames: Array) -> Iterator[tuple[slice, Array]]:
+def power_blocks(signal: Array, width: int, preemphasis: float = 0.0) -> Iterator[Array]:
     """Power spectra under a Hamming window, (frame, bin), a block at a time."""
-    width = frames.shape[1]
-    padded = np.zeros((BLOCK_FRAMES, FFT_SIZE), np.float32)
-    for start in range(0, len(frames), BLOCK_FRAMES):
-        block = frames[start : start + BLOCK_FRAMES]
-        rows = padded[: len(block)]
-        rows[:, :width] = block
-        rows *= _windows(width)[: len(block)]  # equal shapes: numpy then runs one flat loop
-        parts = fft.rfft(rows).view(np.float32).ravel()
-        np.square(parts, out=parts)
-        yield slice(start, start + len(block)), (parts[::2] + parts[1::2]).reshape(len(block), -1)
+    count = frame_count(signal, width)
+    signal = np.ascontiguousarray(signal, np.float32)
+    frames = np.zeros((min(count, BLOCK_FRAMES), FFT_SIZE), np.float32)
+    for start in range(0, count, BLOCK_FRAMES):
+        block = frames[: count - start]
+        _cut_frames(signal, start * HOP, preemphasis, _window(width), block)
+        power = np.empty((len(block), FFT_SIZE // 2 + 1), np.float32)
+        _squared_magnitudes(fft.rfft(block).view(np.float32).ravel(), power.ravel())
+        yield power
+
+
+@Kernel
+def _cut_frames(signal: Array, first: float, preemphasis: float, window: Array, out: Array) -> float:
+    factor = np.float32(preemphasis)
+    for t in range(len(out)):
+        start, frame = int(first) + t * HOP, out[t]
+        present = max(0, min(len(window), len(signal) - start))
+        if present:
+            frame[0] = window[0] * (signal[start] - (factor * signal[start - 1] if start else 0))
+        before, now, weights, rest = signal[start:], signal[start + 1 :], window[1:], frame[1:]
+        for n in range(present - 1):
+            rest[n] = weights[n] * (now[n] - factor * before[n])
+        for n in range(present, len(window)):
+            frame[n] = 0
+    return 0.0
+
+
+@Kernel
+def _squared_magnitudes(parts: Array, out: Array) -> float:
+    for n in range(len(out)):
+        out[n] = parts[2 * n] * parts[2 * n] + parts[2 * n + 1] * parts[2 * n + 1]
+    return 0.0
 
 
 @cache
-def _windows(width: int) -> Array:
-    window = np.pad(np.hamming(width) / np.sqrt(FFT_SIZE), (0, FFT_SIZE - width))
-    return np.tile(window.astype(np.float32), (BLOCK_FRAMES, 1))
+def _window(width: int) -> Array:
+    return (np.hamming(width) / np.sqrt(FFT_SIZE)).astype(np.float32)
 
 
 @cache

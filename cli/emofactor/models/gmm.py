@@ -7,6 +7,7 @@ import numpy as np
 
 from emofactor.arrays import Array, Tree
 
+PRUNE = 1e-4
 MIN_VARIANCE = 1e-6
 MIN_FRAMES = 1.0  # a Gaussian with less keeps its parameters
 SPLIT_DEVIATIONS = 0.2
@@ -17,6 +18,7 @@ class Gmm:
     weights: Array  # (mixture,)
     means: Array  # (mixture, feature)
     variances: Array  # (mixture, feature)
+    prune: float = PRUNE  # a Gaussian this far below a frame's best gets no share of the frame
 
     @cached_property
     def deviations(self) -> Array:
@@ -24,10 +26,10 @@ class Gmm:
 
     def shifted(self, offsets: Array) -> "Gmm":
         """The means moved by `offsets`, given in standard deviations (eq. 8)."""
-        return Gmm(self.weights, self.means + offsets * self.deviations, self.variances)
+        return Gmm(self.weights, self.means + offsets * self.deviations, self.variances, self.prune)
 
     def tree(self) -> Tree:
-        return {"weights": self.weights, "means": self.means, "variances": self.variances}
+        return {"weights": self.weights, "means": self.means, "variances": self.variances, "prune": self.prune}
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,9 @@ class Moments:
         return self.log_likelihood / self.sums[:, 0].sum()
 
 
-def single_gaussian(frames: Array) -> Gmm:
+def single_gaussian(frames: Array, prune: float = PRUNE) -> Gmm:
     mean, variance = frames.mean(axis=0, dtype=np.float64), frames.var(axis=0, dtype=np.float64)
-    return Gmm(np.ones(1), mean[None], np.maximum(variance, MIN_VARIANCE)[None])
+    return Gmm(np.ones(1), mean[None], np.maximum(variance, MIN_VARIANCE)[None], prune)
 
 
 def m_step(gmm: Gmm, moments: Moments, variance_floor: Array) -> Gmm:
@@ -59,6 +61,7 @@ def m_step(gmm: Gmm, moments: Moments, variance_floor: Array) -> Gmm:
         weights / weights.sum(),
         np.where(seen, first + moments.origin, gmm.means),
         np.where(seen, variances, gmm.variances),
+        gmm.prune,
     )
 
 
@@ -73,7 +76,7 @@ def grow(gmm: Gmm, size: int, rng: np.random.Generator) -> Gmm:
         means.append(means[parent] + step)
         means[parent] = means[parent] - step
         variances.append(variances[parent])
-    return Gmm(np.array(weights), np.array(means), np.array(variances))
+    return Gmm(np.array(weights), np.array(means), np.array(variances), gmm.prune)
 
 
 def growth_sizes(mixtures: int) -> list[int]:

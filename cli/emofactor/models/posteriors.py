@@ -3,20 +3,18 @@
 import numpy as np
 
 from emofactor.arrays import Array
-from emofactor.compiled import kernel
+from emofactor.compiled import Kernel
 from emofactor.models.gmm import Gmm
 
-BLOCK_VALUES = 1 << 16  # log-likelihoods a block: they stay in the L2 cache
-BLOCK_FRAMES = (256, 1024)
-PRUNE = 1e-4  # a Gaussian this far below a frame's best gets no share of the frame
+BLOCK_FRAMES = 1024
 
 
 class Aligner:
     """Sums moments of frames, weighted by their posteriors under one GMM."""
 
-    def __init__(self, gmm: Gmm, prune: float = PRUNE) -> None:
+    def __init__(self, gmm: Gmm) -> None:
         self.gmm = gmm
-        self.beam = np.float32(-np.log(max(prune, 1e-35)))
+        self.beam = -np.log(max(gmm.prune, 1e-35))
         # Working around the global mean keeps the squares small enough for float32.
         self.origin = (gmm.weights @ gmm.means).astype(np.float32)
         self.means = gmm.means - self.origin
@@ -30,16 +28,26 @@ class Aligner:
         """Posterior-weighted sums of [1, x, x²] up to `order`, about the origin, and the log-likelihood."""
         mixtures, features = self.means.shape
         frames = np.ascontiguousarray(frames, np.float32)
-        size = int(np.clip(BLOCK_VALUES // mixtures, *BLOCK_FRAMES))
+        size = min(len(frames), BLOCK_FRAMES) or 1
         expanded = np.empty((size, 1 + 2 * features), np.float32)
         scores = np.empty((size, mixtures), np.float32)
         sums, total = np.zeros((mixtures, 1 + order * features)), 0.0
+        passing = np.zeros(-(-mixtures // 8) * 8, np.uint8)
+        scratch = (
+            passing,
+            passing.view(np.uint64),
+            np.empty(len(passing) + 1, np.uint32),
+            np.empty(mixtures, np.float32),
+        )
+        block_sums = np.zeros(
+            sums.shape, np.float32
+        )  # at most 1,024 terms each: float32 holds them, at twice the speed
         for start in range(0, len(frames), size):
             block = frames[start : start + size]
             rows, row_scores = expanded[: len(block)], scores[: len(block)]
             _expand(block, self.origin, rows)
             np.matmul(rows, self.projection, out=row_scores)
-            total += _accumulate(row_scores, row_scores.max(axis=1), rows, self.beam, sums)
+            total += _accumulate(row_scores, row_scores.max(axis=1), rows, self.beam, sums, block_sums, *scratch)
         return sums, total
 
     def statistics(self, frames: Array) -> tuple[Array, Array]:
@@ -48,8 +56,8 @@ class Aligner:
         return sums[:, 0], (sums[:, 1:] - sums[:, :1] * self.means) / self.gmm.deviations
 
 
-@kernel
-def _expand(frames: Array, origin: Array, out: Array) -> None:
+@Kernel
+def _expand(frames: Array, origin: Array, out: Array) -> float:
     features = frames.shape[1]
     for t in range(len(frames)):
         out[t, 0] = 1
@@ -58,22 +66,35 @@ def _expand(frames: Array, origin: Array, out: Array) -> None:
             value = frame[d] - origin[d]
             linear[d] = value
             square[d] = value * value
+    return 0.0
 
 
-@kernel
-def _accumulate(scores: Array, best: Array, expanded: Array, beam: float, sums: Array) -> float:
-    """Adds a block to the float64 `sums`, and returns its log-likelihood."""
+@Kernel
+def _accumulate(
+    scores: Array,
+    best: Array,
+    expanded: Array,
+    beam: float,
+    sums: Array,
+    block: Array,
+    passing: Array,
+    words: Array,
+    kept: Array,
+    shares: Array,
+) -> float:
+    """Adds a block to the float64 `sums`, and returns its log-likelihood. `words` is `passing`, eight at a time."""
     mixtures, width = sums.shape
-    kept = np.empty(mixtures + 1, np.uint32)
-    shares = np.empty(mixtures, np.float32)
-    block = np.zeros((mixtures, width), np.float32)  # a few hundred terms each: float32 holds them, at twice the speed
     total = 0.0
     for t in range(len(scores)):
         row, frame, top, count = scores[t], expanded[t], best[t], np.uint64(0)
-        least = top - beam
-        for mixture in range(mixtures):  # no branch: survivors are few and unpredictable
-            kept[count] = mixture
-            count += np.uint64(row[mixture] >= least)
+        least = top - np.float32(beam)
+        for mixture in range(mixtures):
+            passing[mixture] = row[mixture] >= least
+        for word in range(len(words)):
+            if words[word]:
+                for lane in range(8):  # no branch: survivors are unpredictable
+                    kept[count] = 8 * word + lane
+                    count += np.uint64(passing[np.uint64(8 * word + lane)])
         mass = np.float32(0)
         for k in range(count):
             shares[k] = np.exp(row[kept[k]] - top)
@@ -86,4 +107,5 @@ def _accumulate(scores: Array, best: Array, expanded: Array, beam: float, sums: 
     for mixture in range(mixtures):
         for d in range(width):
             sums[mixture, d] += block[mixture, d]
+            block[mixture, d] = 0
     return total

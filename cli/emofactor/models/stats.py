@@ -7,6 +7,7 @@ import numpy as np
 
 from emofactor.arrays import Array
 from emofactor.models.gmm import Gmm
+from emofactor.models.posteriors import Aligner
 
 
 @dataclass(frozen=True)
@@ -16,8 +17,6 @@ class Stats:
 
     @classmethod
     def of(cls, ubm: Gmm, recordings: Sequence[Array]) -> "Stats":
-        from emofactor.models.posteriors import Aligner  # numba loads only where frames are aligned
-
         aligner = Aligner(ubm)
         shape = (len(recordings), *ubm.means.shape)
         stats = cls(np.empty(shape[:2], np.float32), np.empty(shape, np.float32))

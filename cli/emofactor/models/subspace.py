@@ -9,9 +9,10 @@ from functools import cache
 import numpy as np
 
 from emofactor.arrays import Array
+from emofactor.compiled import Kernel
 from emofactor.models.stats import Stats
 
-MATRIX_VALUES = 1 << 20  # rank x rank matrices are handled this many values at a time
+MATRIX_VALUES = 1 << 18  # rank x rank matrices are handled this many values at a time
 PCA_RELEVANCE = 4.0
 
 
@@ -87,7 +88,7 @@ class Subspace:
         triangles, linear = self._natural_parameters(stats)
         means, objective = np.empty_like(linear), 0.0
         for part in slices(len(stats), self.rank):
-            covariances, log_determinant = _invert(self._precisions(triangles[part]))
+            covariances, log_determinant = _inverses(_unpack(triangles[part], self.rank), 1.0)
             mean = (covariances @ linear[part, :, None])[..., 0]
             covariances += mean[:, :, None] * mean[:, None, :]
             means[part], triangles[part] = mean, _pack(covariances)
@@ -107,23 +108,41 @@ def _flat(stats: Stats) -> tuple[Array, Array]:
     return stats.zero.astype(np.float32, copy=False), stats.first.astype(np.float32, copy=False).reshape(len(stats), -1)
 
 
-def _invert(precisions: Array) -> tuple[Array, float]:
-    """Inverses of positive definite matrices, and the sum of their log determinants."""
-    roots = np.linalg.cholesky(precisions)
-    inverse_roots = _invert_lower(roots)
-    return inverse_roots.transpose(0, 2, 1) @ inverse_roots, 2 * np.log(roots.diagonal(axis1=1, axis2=2)).sum()
+@Kernel
+def _invert(matrices: Array, pivot_row: Array) -> float:
+    """Positive definite matrices in place, by Gauss-Jordan elimination; returns the sum of their log determinants.
+
+    At these sizes it is several times faster than a LAPACK call for each.
+    """
+    size, total = matrices.shape[1], 0.0
+    for index in range(len(matrices)):
+        matrix = matrices[index]
+        for k in range(size):
+            pivot = matrix[k, k]
+            total += np.log(pivot)
+            matrix[k, k] = 1
+            for column in range(size):
+                pivot_row[column] = matrix[k, column] / pivot
+            for row in range(size):
+                factor = matrix[row, k]
+                matrix[row, k] = 0
+                for column in range(size):
+                    matrix[row, column] -= factor * pivot_row[column]
+            for column in range(size):
+                matrix[k, column] = pivot_row[column]
+    return total
 
 
-def _invert_lower(lower: Array) -> Array:
-    """By halves, so that the work is in batched products: several times faster than LU, and free of the GIL."""
-    half = lower.shape[1] // 2
-    if not half:
-        return 1 / lower
-    inverse = np.zeros_like(lower)
-    inverse[:, :half, :half] = top = _invert_lower(lower[:, :half, :half])
-    inverse[:, half:, half:] = bottom = _invert_lower(lower[:, half:, half:])
-    inverse[:, half:, :half] = -(bottom @ lower[:, half:, :half] @ top)
-    return inverse
+def _inverses(matrices: Array, ridge: Array | float) -> tuple[Array, float]:
+    """Of `matrices` + ridge x I. Padding to whole vector registers keeps the kernel's loops free of remainders."""
+    rank = matrices.shape[1]
+    size = -(-rank // 8) * 8
+    padded = np.zeros((len(matrices), size, size), matrices.dtype)
+    padded[:, :rank, :rank] = matrices
+    diagonals = padded.reshape(len(padded), -1)[:, :: size + 1]
+    diagonals[:, :rank] += ridge
+    diagonals[:, rank:] = 1
+    return padded[:, :rank, :rank], _invert(padded, np.empty(size, matrices.dtype))
 
 
 def m_step(sums: Expectations, mixtures: slice) -> Array:
@@ -132,7 +151,7 @@ def m_step(sums: Expectations, mixtures: slice) -> Array:
     weighted = _unpack(sums.weighted[mixtures], rank).astype(np.float64, copy=False)
     # The ridge is of the size of float32 rounding; it keeps empty Gaussians solvable.
     ridge = 1e-6 * weighted.diagonal(axis1=1, axis2=2).max(axis=1) + 1e-6
-    inverses, _ = _invert(weighted + ridge[:, None, None] * np.eye(rank))
+    inverses, _ = _inverses(weighted, ridge[:, None])
     rescale = np.linalg.cholesky(_unpack(sums.second[None], rank)[0] / sums.count)
     cross = sums.cross.reshape(len(sums.weighted), -1, rank)[mixtures]
     return (cross @ inverses @ rescale).astype(np.float32)

@@ -37,7 +37,7 @@ def train(context: Context, frames: Rows, settings: Settings, seed: int) -> Tree
         return drawn[np.random.default_rng(seed).permutation(len(drawn))]
 
     def start(_: Tree) -> Tree:
-        model = gmm.single_gaussian(sample())
+        model = gmm.single_gaussian(sample(), settings["prune"])
         return {
             "ubm": model.tree(),
             "variance_floor": settings["variance_floor"] * model.variances[0],
