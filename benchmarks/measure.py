@@ -7,10 +7,12 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import soundfile
 import yaml
 
 from emofactor import settings
-from emofactor.corpora import locate
+from emofactor.corpora import datadir, locate
+from emofactor.corpora.utterance import Utterance
 
 OUT = Path(__file__).with_name("out")
 EMOFACTOR = [sys.executable, "-m", "emofactor"]
@@ -66,3 +68,13 @@ def write_config(path: Path, ubm: dict[str, float], total_variability: dict[str,
 
 def corpus(name: str) -> Path:
     return locate.find(name, settings.load()) or sys.exit(locate.how_to_get(name, settings.load()))
+
+
+def data_directory(folder: Path, utterances: list[Utterance]) -> Path:
+    """As WAV, which is all that Kaldi reads."""
+    folder.mkdir()
+    for u in utterances:
+        soundfile.write(folder / f"{u.id}.wav", *soundfile.read(u.path, dtype="int16"))
+    for name, text in datadir.render(u._replace(path=str(folder / f"{u.id}.wav")) for u in utterances).items():
+        (folder / name).write_text(text)
+    return folder

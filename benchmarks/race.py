@@ -7,27 +7,15 @@ import timeit
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
 import kaldi
 import ours
 import quality
 from emofactor.commands.common import CORES
-from emofactor.corpora import background, datadir, emodb, librispeech, ravdess
-from emofactor.corpora.utterance import Utterance
-from measure import OUT, corpus, emofactor
+from emofactor.corpora import background, emodb, librispeech, ravdess
+from measure import OUT, corpus, data_directory, emofactor
 
 HELD_OUT_RECORDINGS = 240
-
-
-def data_directory(folder: Path, utterances: list[Utterance]) -> Path:
-    """As WAV, which is all that Kaldi reads."""
-    folder.mkdir()
-    for u in utterances:
-        soundfile.write(folder / f"{u.id}.wav", *soundfile.read(u.path, dtype="int16"))
-    for name, text in datadir.render(u._replace(path=str(folder / f"{u.id}.wav")) for u in utterances).items():
-        (folder / name).write_text(text)
-    return folder
 
 
 def sgemm_gigaflops() -> float:
@@ -41,7 +29,7 @@ def main(folder: Path) -> None:
     read_speech = background.sample_hours(librispeech.read(corpus("librispeech")).utterances, 1.2, 0)
     speech = data_directory(folder / "speech", emotional + read_speech)
     unseen = list(background.across_speakers(ravdess.read(corpus("ravdess")).utterances, 0))[:HELD_OUT_RECORDINGS]
-    # This run also fills numba's cache, as any first run does.
+    # This run also compiles the kernels, as any first run does.
     emofactor(folder, "run", *ours.prepare(folder, "held-out", data_directory(folder / "unseen", unseen)))
     emofactor(folder, "prepare", *ours.prepare(folder, "exported", speech))
     emofactor(folder, "export", "sdc112", "--work", "exported", "--output", "feats.ark")

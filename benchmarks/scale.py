@@ -1,4 +1,4 @@
-"""Time and memory as the corpus and the model grow. The audio is LibriSpeech, repeated."""
+"""Time and memory as the corpus and the model grow. The audio is LibriSpeech as WAV, repeated."""
 
 import itertools
 import sys
@@ -9,7 +9,7 @@ import soundfile
 
 from emofactor.corpora import datadir, librispeech
 from emofactor.corpora.utterance import Utterance
-from measure import OUT, Cost, corpus, emofactor, write_config
+from measure import OUT, Cost, corpus, data_directory, emofactor, write_config
 
 # name -> hours, seconds an utterance (0: whole recordings), Gaussians, rank, EM iterations of each model
 CASES = {
@@ -21,8 +21,8 @@ CASES = {
 COMMANDS = ["validate", "extract-features", "train-ubm", "accumulate-stats", "train-tv", "extract-factors"]
 
 
-def repeated(hours: float, seconds: int) -> list[Utterance]:
-    sources = [(u, soundfile.info(u.path).duration) for u in librispeech.read(corpus("librispeech")).utterances[:400]]
+def repeated(recordings: list[Utterance], hours: float, seconds: int) -> list[Utterance]:
+    sources = [(u, soundfile.info(u.path).duration) for u in recordings]
     utterances, total = [], 0.0
     for copy, (u, length) in ((copy, source) for copy in itertools.count() for source in sources):
         for start in range(0, int(length), seconds) if seconds else [0]:
@@ -36,7 +36,8 @@ def repeated(hours: float, seconds: int) -> list[Utterance]:
 
 def run(name: str, folder: Path) -> None:
     hours, seconds, mixtures, rank, iterations = CASES[name]
-    for file, text in datadir.render(utterances := repeated(hours, seconds)).items():
+    wav = data_directory(folder / "wav", librispeech.read(corpus("librispeech")).utterances[:400])
+    for file, text in datadir.render(utterances := repeated(datadir.read(wav).utterances, hours, seconds)).items():
         (folder / file).write_text(text)
     config = write_config(
         folder / "c.yaml", {"mixtures": mixtures, "iterations": iterations}, {"rank": rank, "iterations": iterations}

@@ -20,6 +20,11 @@ from helpers import COMMAND, archives, emofactor, predictions
 
 KILL_POINTS = int(os.environ.get("EMOFACTOR_KILL_POINTS", "5"))
 KILLS_A_RUN = 5
+WAYS_TO_DIE = [
+    (os.killpg, signal.SIGKILL),
+    (os.killpg, signal.SIGINT),
+    (os.kill, signal.SIGKILL),
+]  # the last: run.sh alone
 SYSTEMS = "ef-gb,ivector-gb"
 
 
@@ -35,6 +40,7 @@ def files_in(folder):
 
 def start(study, work):
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # background jobs inherit 'ignore'
     return subprocess.Popen([*COMMAND, *study.arguments(work, SYSTEMS)], start_new_session=True, **pipes)
 
 
@@ -47,11 +53,8 @@ def test_a_killed_run_ends_like_an_unbroken_one(study, unbroken, tmp_path, seed)
         run, before = start(study, work), files_in(work)
         while files_in(work) < max(point, before + 1) and run.poll() is None:
             time.sleep(0.001)
-        [
-            lambda pid: os.killpg(pid, signal.SIGKILL),
-            lambda pid: os.killpg(pid, signal.SIGINT),
-            lambda pid: os.kill(pid, signal.SIGKILL),
-        ][(seed + turn) % 3](run.pid)
+        send, number = WAYS_TO_DIE[(seed + turn) % len(WAYS_TO_DIE)]
+        send(run.pid, number)
         assert run.wait() != 0
         assert "error:" not in run.communicate()[1]
     emofactor(*study.arguments(work, SYSTEMS))

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Sourced by the scripts in recipes/, steps/ and local/. The options reach them as EMOFACTOR_* variables.
 set -euo pipefail
+trap 'exit 130' INT # even if the command that was running had just finished
 
 emofactor() {
   if [ -n "${EMOFACTOR_PYTHON:-}" ]; then

@@ -14,7 +14,7 @@ def save(plan: Plan, command: str) -> list[str]:
     if command == "train-eigenvoices" and plan.experiment.name == BACKGROUND:
         plan.work.write(name := "models/background.h5", plan.extras[0].path.read_bytes())
         return [name]
-    if command != "score":
+    if command != "score" or not plan.rows:
         return []
     for path in sorted((plan.work.root / "models").glob("*.h5")):
         if path.stem not in plan.models:

@@ -52,7 +52,7 @@ def write(path: Path, header: Header, tree: Tree, durable: bool = True) -> None:
 
 
 def _store(group: h5py.Group, tree: Tree, header: Header) -> None:
-    for name, value in tree.items():
+    for name, value in sorted(tree.items()):  # the same arrays then give the same bytes
         if isinstance(value, dict):
             _store(group.create_group(name), value, header)
             continue
