@@ -1,5 +1,6 @@
 """A real scheduler and real worker processes, on loopback."""
 
+import os
 import subprocess
 import sys
 import threading
@@ -9,7 +10,7 @@ import pytest
 
 from emofactor import UserError
 from emofactor.pipeline import cluster
-from helpers import archives, needs
+from helpers import archives, emofactor, needs
 
 pytestmark = needs("distributed", "dask_jobqueue")
 SYSTEMS = "ef-gb,ivector-gb"
@@ -88,7 +89,7 @@ def test_a_cluster_that_we_start_uses_tls_and_listens_only_on_loopback(tmp_path)
 )
 def test_job_scripts_carry_tls_and_no_dashboard(tmp_path, queue, directive):
     (tmp_path / "cluster.yaml").write_text(f"type: {queue}\nqueue: short\nhost: 127.0.0.1\nwalltime: 02:00:00\n")
-    with cluster._start(cluster.check(str(tmp_path / "cluster.yaml")), tmp_path / "keys") as started:
+    with cluster._start(cluster.check(str(tmp_path / "cluster.yaml")), tmp_path, str(tmp_path)) as started:
         script = started.job_script()
     for part in (directive, "02:00:00", "tls://127.0.0.1", "--tls-key", "--no-dashboard"):
         assert part in script
@@ -98,3 +99,13 @@ def test_a_misspelt_cluster_setting_is_named(tmp_path):
     (tmp_path / "cluster.yaml").write_text("type: slurm\nmemroy: 4GB\n")
     with pytest.raises(UserError, match="did you mean 'memory'"):
         cluster.check(str(tmp_path / "cluster.yaml"))
+
+
+def test_a_queue_that_refuses_the_jobs_is_a_clear_error(study, tmp_path):
+    (tmp_path / "sbatch").write_text("#!/bin/sh\necho 'invalid partition' >&2\nexit 1\n")
+    (tmp_path / "sbatch").chmod(0o755)
+    (tmp_path / "cluster.yaml").write_text("type: slurm\nhost: 127.0.0.1\n")
+    arguments = [*study.arguments(tmp_path / "work"), "--cluster", tmp_path / "cluster.yaml"]
+    assert (
+        "invalid partition" in emofactor(*arguments, ok=False, env={"PATH": f"{tmp_path}:{os.environ['PATH']}"}).stderr
+    )

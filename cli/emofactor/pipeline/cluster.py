@@ -4,10 +4,11 @@ import logging
 import pickle
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from emofactor.errors import UserError, unknown
@@ -60,19 +61,27 @@ def check(target: str) -> dict[str, Any] | None:
 class Cluster(Workers):
     """Workers must see the corpus and the work directory under the same paths."""
 
-    def __init__(self, target: str, threads: int, scratch: Path) -> None:
+    def __init__(self, target: str, threads: int, logs: Path) -> None:
         spec = check(target)
         from distributed import Client
 
         self._local, self._stack = local_workers(threads), ExitStack()
         try:
-            scheduler: Any = self._stack.enter_context(_start(spec, scratch)) if spec else target
+            scheduler: Any = target
+            if spec:
+                logs.mkdir(parents=True, exist_ok=True)
+                keys = self._stack.enter_context(
+                    TemporaryDirectory(prefix="keys-", dir=logs)
+                )  # only the user can read it
+                scheduler = self._stack.enter_context(_start(spec, logs, keys))
             self.client = self._stack.enter_context(Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False))
             if spec:
-                scheduler.scale(spec["jobs"])
+                logging.getLogger("tornado.application").disabled = True  # it prints what is raised here anyway
+                scheduler.sync(_submit, scheduler, spec["jobs"])
             self.client.wait_for_workers(1, timeout=(spec or DEFAULTS)["wait_seconds"])
         except (OSError, RuntimeError, ValueError) as error:
-            self.close()
+            with suppress(AssertionError, RuntimeError):  # Dask objects to closing jobs that never started
+                self.close()
             raise UserError(f"the cluster {target} did not start or answer: {error}") from error
         self.count = spec["jobs"] * spec["cores"] if spec else sum(self.client.nthreads().values())
 
@@ -99,7 +108,7 @@ class Cluster(Workers):
         self._stack.close()
 
 
-def _start(spec: dict[str, Any], scratch: Path) -> Any:
+def _start(spec: dict[str, Any], logs: Path, keys: str) -> Any:
     if spec["type"] == "local":
         from distributed import LocalCluster
 
@@ -116,7 +125,6 @@ def _start(spec: dict[str, Any], scratch: Path) -> Any:
         )
     import dask_jobqueue
 
-    scratch.mkdir(parents=True, exist_ok=True, mode=0o700)  # it holds the keys while the cluster lives
     account = {"project" if spec["type"] == "sge" else "account": spec["account"] or None}
     host = {"host": spec["host"]} if spec["host"] else {}
     return getattr(dask_jobqueue, QUEUES[spec["type"]])(
@@ -130,12 +138,18 @@ def _start(spec: dict[str, Any], scratch: Path) -> Any:
         job_script_prologue=spec["prologue"],
         python=sys.executable,
         security=True,
-        shared_temp_directory=str(scratch),
-        log_directory=str(scratch),
+        shared_temp_directory=keys,
+        log_directory=str(logs),
         scheduler_options={"dashboard": False, "dashboard_address": LOOPBACK, **host},
         worker_extra_args=["--no-dashboard", "--dashboard-address", LOOPBACK],
         **account,
     )
+
+
+async def _submit(cluster: Any, jobs: int) -> None:
+    """Waits for the queue's answer, so that a refusal is an error here."""
+    cluster.scale(jobs)
+    await cluster
 
 
 def _call(function: Callable[[Any], Any], item: bytes) -> Any:
