@@ -3,4 +3,4 @@
 # shellcheck source=utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
-emofactor extract-factors "$@"
+step extract-factors "$@"

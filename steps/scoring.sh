@@ -3,5 +3,5 @@
 # shellcheck source=utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
-emofactor train-backend "$@"
-emofactor score "$@"
+step train-backend "$@"
+step score "$@"

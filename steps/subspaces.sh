@@ -3,6 +3,6 @@
 # shellcheck source=utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
-emofactor train-eigenvoices "$@"
-emofactor train-tv "$@"
-emofactor train-emotion-space "$@"
+step train-eigenvoices "$@"
+step train-tv "$@"
+step train-emotion-space "$@"

@@ -5,7 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck source=utils/stage.sh
 . "$root/utils/stage.sh"
 
-if [ "${EMOFACTOR_RUN_PID:-}" != "$$" ]; then
+if [ "${EMOFACTOR_RUN_PID:-}" != "$PPID" ]; then
   # shellcheck source=utils/environment.sh
   . "$root/utils/environment.sh"
   use_environment

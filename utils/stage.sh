@@ -3,11 +3,15 @@
 set -euo pipefail
 trap 'exit 130' INT # even if the command that was running had just finished
 
-emofactor() {
-  if [ -n "${EMOFACTOR_PYTHON:-}" ]; then
+# step COMMAND...: `emofactor COMMAND...`. Inside a recipe the process of `emofactor run` does it, and answers when done.
+step() {
+  if [ -n "${EMOFACTOR_STEPS:-}" ]; then
+    { printf '%s\0' "$@" && echo; } >&"$EMOFACTOR_STEPS"
+    read -r -u "$EMOFACTOR_STEPS" _
+  elif [ -n "${EMOFACTOR_PYTHON:-}" ]; then
     "$EMOFACTOR_PYTHON" -P -m emofactor "$@"
   else
-    command emofactor "$@"
+    emofactor "$@"
   fi
 }
 

@@ -2,9 +2,6 @@
 
 import logging
 import os
-import signal
-import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -19,7 +16,6 @@ from emofactor.store.workdir import WorkDir
 if TYPE_CHECKING:
     from emofactor.pipeline.plan import Plan
 
-RUN_PID = "EMOFACTOR_RUN_PID"
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 FOLDER, FILE = click.Path(file_okay=False, path_type=Path), click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -35,6 +31,7 @@ pipes_option = click.option("--allow-pipes", is_flag=True, help="Run the command
 config_option = click.option("--config", type=FILE, help="YAML settings, laid over those in conf/.")
 
 log = logging.getLogger("emofactor")
+_plans: dict[str, "Plan"] = {}  # the last one, by the key of its inputs: the steps of a run share it
 
 
 @contextmanager
@@ -43,7 +40,6 @@ def stage(command: str, folder: Path, new: bool = False) -> Iterator[WorkDir]:
     if not new and not work.state.is_dir():
         raise UserError(f"{work.root} has not been prepared; run stage 0: emofactor prepare RECIPE --work {work.root}")
     work.lock()
-    _end_with_the_run()
     path = work.log_path(command)
     path.parent.mkdir(exist_ok=True)
     handler = logging.FileHandler(path, encoding="utf-8", errors="backslashreplace")
@@ -64,6 +60,7 @@ def stage(command: str, folder: Path, new: bool = False) -> Iterator[WorkDir]:
         raise UserError(f"{cause}\n{command} failed; the details are in its log, {path}") from error
     finally:
         log.removeHandler(handler)
+        logging.getLogger("py.warnings").removeHandler(handler)
         with suppress(OSError):
             handler.close()
 
@@ -77,21 +74,10 @@ def unless_current(command: str, work: WorkDir, nj: int, run: Callable[["Plan"],
         return
     from emofactor.pipeline.plan import Plan
 
-    plan = Plan(work, nj)
-    if freshness.watch(work, plan.outside_files()):
-        key = freshness.inputs_key(work)
-    work.mark_current(command, key, run(plan))
-
-
-def _end_with_the_run() -> None:
-    """If run.sh is killed, its stage must not live on and hold the lock."""
-
-    def watch(pid: int) -> None:
-        with suppress(ProcessLookupError):
-            while True:
-                os.kill(pid, 0)
-                time.sleep(0.2)
-        os.kill(os.getpid(), signal.SIGKILL)
-
-    if RUN_PID in os.environ:
-        threading.Thread(target=watch, args=[int(os.environ[RUN_PID])], daemon=True).start()
+    if key not in _plans:
+        _plans.clear()
+        plan = Plan(work, nj)
+        if freshness.watch(work, plan.outside_files()):
+            key = freshness.inputs_key(work)
+        _plans[key] = plan
+    work.mark_current(command, key, run(_plans[key]))

@@ -3,15 +3,17 @@
 import os
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from emofactor.commands.common import FOLDER, RUN_PID, cluster_option, config_option, nj_option, pipes_option, stage
+from emofactor.commands.common import FOLDER, cluster_option, config_option, nj_option, pipes_option, stage
+from emofactor.commands.script import run_script
 from emofactor.errors import unknown
 from emofactor.resources import ROOT
-from emofactor.store.workdir import HELD_BY_RUN, WorkDir
+from emofactor.store.workdir import WorkDir
 
 LAST_STAGE = 7
 RESULT_FILES = ("RESULTS.md", "results.json", "report.html")
@@ -112,13 +114,9 @@ def run(
         "NJ": nj,
         "CLUSTER": cluster or "",
     }
-    environment = {f"EMOFACTOR_{key}": str(value) for key, value in variables.items()}
-    # The script takes this process over, and with it the lock.
-    os.execvpe(
-        "bash",
-        ["bash", str(scripts[name])],
-        os.environ | environment | {HELD_BY_RUN: str(folder.root), RUN_PID: str(os.getpid())},
-    )
+    os.environ.update({f"EMOFACTOR_{key}": str(value) for key, value in variables.items()})
+    root = click.get_current_context().find_root()
+    sys.exit(run_script(scripts[name], partial(root.command.main, prog_name=root.info_name, standalone_mode=False)))
 
 
 @click.command()

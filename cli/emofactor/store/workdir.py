@@ -14,7 +14,7 @@ from emofactor.store.atomic import PARTIAL_SUFFIX, write_bytes
 from emofactor.store.fingerprint import digest, file_digest, file_state
 
 HELD_BY_RUN = "EMOFACTOR_LOCKED"  # tells the stages of a run that it holds the lock for them
-LOCK_PATIENCE_SECONDS = 1.5  # the stages of a killed run take a moment to follow it
+LOCK_PATIENCE_SECONDS = 1.5  # a killed run takes a moment to end
 OUR_FOLDERS = (".emofactor", "data", "exp", "models", "predictions", "tables", "figures")
 
 log = logging.getLogger(__name__)
@@ -26,12 +26,11 @@ class WorkDir:
         self.state = self.root / ".emofactor"
 
     def lock(self) -> None:
-        """Held until this process and its children have ended, however they end."""
+        """Held until this process ends, however it ends."""
         if os.environ.get(HELD_BY_RUN) == str(self.root):
             return
         self.state.mkdir(parents=True, exist_ok=True)
         descriptor = os.open(self.state / "lock", os.O_CREAT | os.O_RDWR, 0o666)
-        os.set_inheritable(descriptor, True)
         deadline = time.monotonic() + LOCK_PATIENCE_SECONDS
         while True:
             try:
