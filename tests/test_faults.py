@@ -8,13 +8,17 @@ import resource
 import shutil
 import signal
 import subprocess
+import sys
 import time
+from contextlib import closing
 from types import SimpleNamespace
 
+import h5py
 import pytest
 
 from emofactor import UserError
 from emofactor.models import gmm, subspace
+from emofactor.pipeline.processes import Processes
 from emofactor.store.workdir import HELD_BY_RUN, WorkDir
 from helpers import COMMAND, archives, emofactor, predictions
 
@@ -122,6 +126,21 @@ def test_a_truncated_archive_is_named_and_left_alone(study, unbroken, tmp_path):
     victim.unlink()
     emofactor(*study.arguments(work, SYSTEMS))
     assert archives(work) == archives(unbroken)
+
+
+def test_a_compressed_archive_is_refused_rather_than_misread(study, tmp_path):
+    study.run(work := tmp_path / "work", "", "background", corpus=[])
+    with h5py.File(victim := next((work / "exp/features").iterdir()), "r+") as file:
+        file.create_dataset("frames", data=file.pop("frames")[()], compression="gzip")
+    shutil.rmtree(work / "exp/stats")
+    with pytest.raises(UserError, match=f"{victim.name} has been repacked"):
+        study.run(work, "", "background", corpus=[])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems use threads")
+def test_a_worker_process_that_dies_is_an_error():
+    with closing(Processes(2)) as workers, pytest.raises(UserError, match="a worker process died"):
+        list(workers.map(os._exit, [1, 1]))
 
 
 @pytest.mark.parametrize("name", ["RESULTS.md", "data/custom/wav.scp"])

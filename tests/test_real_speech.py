@@ -3,18 +3,25 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import soundfile
 
 import emofactor as package
+import reference
 from emofactor import UserError, settings
 from emofactor.audio.load import heard
 from emofactor.audio.speech import holds_speech
 from emofactor.corpora import custom, emodb
 from emofactor.evaluation.outcome import Outcome
+from emofactor.features import cepstra
+from emofactor.models.gmm import Gmm
+from emofactor.models.stats import Stats
 from emofactor.pipeline.data import examine
+from emofactor.resources import PACKAGED_BACKGROUND
+from emofactor.store import archive
 from helpers import REAL, needs, needs_corpora, run_here, write_config
 
 pytestmark = needs_corpora("emodb")
@@ -66,6 +73,16 @@ def test_four_emotions_from_a_background_trained_here(run):
 def test_ivectors_on_the_second_papers_split(run):
     rows = run(["ivector-crf", "ivector-svm"], ["emodb4-split"], {"augmentation": []})
     assert [(figures["n"], figures["uar"] >= 74) for figures in rows.values()] == [(400, True)] * 2
+
+
+@pytest.mark.parametrize(("prune", "error"), [(1e-4, 0.003), (0.01, 0.03)])
+def test_pruning_changes_the_statistics_little(prune, error):
+    """The default, and the benchmarks' setting."""
+    ubm, front_end = Gmm(**archive.read(PACKAGED_BACKGROUND)[1]["ubm"]), settings.load()["features"]["sdc67"]
+    for utterance in emodb.read(REAL["emodb"]).utterances[::50]:
+        frames = cepstra.features(heard(utterance, 0), front_end)
+        exact, pruned = reference.statistics(ubm, frames)[1], Stats.of(replace(ubm, prune=prune), [frames]).first[0]
+        assert np.linalg.norm(pruned * ubm.deviations - exact) < error * np.linalg.norm(exact)
 
 
 @needs("opensmile")

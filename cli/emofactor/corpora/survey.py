@@ -6,8 +6,9 @@ from contextlib import closing
 
 from emofactor.audio import AudioError
 from emofactor.corpora.utterance import Utterance
+from emofactor.pipeline.processes import local_processes
 from emofactor.pipeline.progress import progress_bar
-from emofactor.pipeline.workers import in_parts, local_workers
+from emofactor.pipeline.workers import in_parts
 from emofactor.store.fingerprint import digest, file_state, fingerprint
 from emofactor.store.workdir import WorkDir
 
@@ -24,8 +25,13 @@ def survey(name: str, utterances: list[Utterance], nj: int, work: WorkDir | None
     todo = [(key, u) for key, u in zip(keys, utterances, strict=True) if key not in known]
     problems = []
     if todo:
+        import emofactor.audio.load  # noqa: F401 (once, not in every worker)
+
         batches, saved, done = in_parts(todo, -(-len(todo) // BATCH)), time.monotonic(), 0
-        with closing(local_workers(nj)) as workers, progress_bar(f"check {name}", len(todo)) as show:
+        with (
+            closing(local_processes(min(nj, len(batches)))) as workers,
+            progress_bar(f"check {name}", len(todo)) as show,
+        ):
             for batch, results in zip(batches, workers.map(_measure_all, batches, ahead=8), strict=True):
                 for (key, utterance), result in zip(batch, results, strict=True):
                     if isinstance(result, str):

@@ -65,7 +65,7 @@ def m_step(gmm: Gmm, moments: Moments, variance_floor: Array) -> Gmm:
     )
 
 
-def grow(gmm: Gmm, size: int, rng: np.random.Generator) -> Gmm:
+def grow(gmm: Gmm, size: int, rng: "np.random.Generator") -> Gmm:
     """Split the heaviest Gaussian until there are `size`."""
     weights, means, variances = list(gmm.weights), list(gmm.means), list(gmm.variances)
     while len(weights) < size:

@@ -10,7 +10,8 @@ from contextlib import closing
 from importlib import import_module
 
 from emofactor.errors import UserError
-from emofactor.pipeline.jobs import STAGES, Graph, Job, Stored
+from emofactor.pipeline.jobs import FEATURES, STAGES, Graph, Job, Stored
+from emofactor.pipeline.processes import local_processes
 from emofactor.pipeline.progress import progress_bar
 from emofactor.pipeline.workers import Workers, local_workers
 from emofactor.store.workdir import WorkDir
@@ -38,7 +39,7 @@ def run_command(command: str, jobs: list[Job], graph: Graph, work: WorkDir, nj: 
 
 def _run(command: str, pending: list[Job], work: WorkDir, nj: int, cluster: str | None) -> None:
     _check_space(pending, work)
-    with closing(_workers(nj, cluster, work)) as workers, progress_bar(command, len(pending)) as show:
+    with closing(_workers(pending, nj, cluster, work)) as workers, progress_bar(command, len(pending)) as show:
         done = 0
         for wave in _waves(pending):
             large = [job for job in wave if job.seconds > LARGE_JOB_SECONDS or len(wave) < workers.count]
@@ -80,12 +81,16 @@ def execute(job: Job, workers: Workers | None = None, show: Callable[[float], No
     return f"{job.description} -> exp/{job.output.kind}/{job.output.path.name} ({time.monotonic() - started:.2f} s)"
 
 
-def _workers(nj: int, cluster: str | None, work: WorkDir) -> Workers:
-    if not cluster:
-        return local_workers(nj)
-    from emofactor.pipeline.cluster import Cluster
+def _workers(jobs: list[Job], nj: int, cluster: str | None, work: WorkDir) -> Workers:
+    if cluster:
+        from emofactor.pipeline.cluster import Cluster
 
-    return Cluster(cluster, nj, work.root / "log" / "cluster")
+        return Cluster(cluster, nj, work.root / "log" / "cluster")
+    # An encoder is one large model, perhaps on a GPU, that all workers must share.
+    if len(jobs) >= nj and all(job.step == FEATURES and job.inputs["settings"]["type"] != "encoder" for job in jobs):
+        import_module("emofactor.steps.features")  # once, not in every worker
+        return local_processes(nj)
+    return local_workers(nj)
 
 
 def _waves(jobs: list[Job]) -> Iterator[list[Job]]:

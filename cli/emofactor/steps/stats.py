@@ -1,6 +1,7 @@
 """Stage 3: the Baum-Welch statistics of one shard."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,8 +15,13 @@ from emofactor.steps.reading import read_frames, read_tree
 
 
 def accumulate(context: Context, ubm: Stored, frames: Rows, ids: list[str]) -> Tree:
-    stats = aligned(Gmm(**read_tree(ubm)["ubm"]), frames)
+    stats = aligned(_read_ubm(ubm), frames)
     return {"utterances": ids, "zero": stats.zero, "first": stats.first}
+
+
+@lru_cache(maxsize=4)  # shard after shard asks for the same one
+def _read_ubm(ubm: Stored) -> Gmm:
+    return Gmm(**read_tree(ubm)["ubm"])
 
 
 def aligned(ubm: Gmm, frames: Rows) -> Stats:
