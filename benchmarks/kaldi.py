@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from measure import Cost, shell
+from measure import ROUNDS, Cost, median, shell
 
 MIXTURES, RANK, TV_ITERATIONS = 256, 100, 5
 
@@ -15,13 +15,17 @@ def _in_parallel(command: str, jobs: int) -> str:
 
 def race(folder: Path, wav_scp: Path, feats_scp: Path, jobs: int) -> dict[str, Cost]:
     """After its own features are timed it trains on ours, so that the two models' quality can be compared."""
+
+    def typical(command: str) -> Cost:
+        return median(shell(_in_parallel(command, jobs), folder) for _ in range(ROUNDS))
+
     folder.mkdir()
     for name, source in (("wav", wav_scp), ("feats", feats_scp)):
         lines = source.read_text().splitlines(keepends=True)
         for job in range(jobs):
             (folder / f"{name}.{job}.scp").write_text("".join(lines[job::jobs]))
     mfcc = "compute-mfcc-feats --dither=0 --num-ceps=7 scp:wav.JOB.scp ark:- | add-deltas-sdc ark:- ark:own.JOB.ark"
-    features = shell(_in_parallel(mfcc, jobs), folder)
+    features = typical(mfcc)
 
     train = f"gmm-global-init-from-feats --num-threads={jobs} --num-gauss={MIXTURES}"
     every_frame = f"{train} --num-frames=1000000 --num-iters=%d scp:{feats_scp} all.dubm"
@@ -31,7 +35,7 @@ def race(folder: Path, wav_scp: Path, feats_scp: Path, jobs: int) -> dict[str, C
     ubm = shell(f"{train} --num-gauss-init={MIXTURES // 2} --num-iters=20 {fifth} final.dubm", folder)
 
     align = "gmm-global-get-post --n=20 --min-post=0.025 final.dubm scp:feats.JOB.scp ark:post.JOB"
-    posteriors = shell(_in_parallel(align, jobs), folder)
+    posteriors = typical(align)
     start = f"ivector-extractor-init --ivector-dim={RANK} --use-weights=false final.ubm 0.ie"
     extractor = shell(f"gmm-global-to-fgmm final.dubm final.ubm; {start}", folder)
     accumulate = "ivector-extractor-acc-stats --update-variances=false --compute-auxf=false"
@@ -44,7 +48,7 @@ def race(folder: Path, wav_scp: Path, feats_scp: Path, jobs: int) -> dict[str, C
         f"ivector-extract --compute-objf-change=false {TV_ITERATIONS}.ie scp:feats.JOB.scp ark:post.JOB"
         " ark,t:ivectors.JOB"
     )
-    extraction = posteriors + shell(_in_parallel(extract, jobs), folder)
+    extraction = posteriors + typical(extract)
     return {
         "features": features,
         "ubm_iteration": ubm_iteration,

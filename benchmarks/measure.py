@@ -4,6 +4,7 @@ import json
 import shlex
 import subprocess
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from emofactor.corpora import datadir, locate
 from emofactor.corpora.utterance import Utterance
 
 OUT = Path(__file__).with_name("out")
+ROUNDS = 3  # of whatever takes only seconds
 EMOFACTOR = [sys.executable, "-m", "emofactor"]
 # 7 cepstra and 7 blocks of their deltas, the usual features of language identification.
 SDC56 = {"window_ms": 25, "filters": 23, "cepstra": 7, "delta_cepstra": 7, "delta_blocks": 7}
@@ -47,6 +49,11 @@ class Cost:
 
     def __str__(self) -> str:
         return f"{self.cpu:8.2f} s CPU {self.wall:8.2f} s wall {self.megabytes:6.0f} MB"
+
+
+def median(costs: Iterable[Cost]) -> Cost:
+    ordered = sorted(costs, key=lambda cost: cost.wall)
+    return ordered[len(ordered) // 2]
 
 
 def shell(script: str, folder: Path) -> Cost:

@@ -1,6 +1,7 @@
 """Our side of the race, and scikit-learn's."""
 
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -23,16 +24,19 @@ def prepare(folder: Path, work: str, speech: Path, more_ubm: int = 0, more_tv: i
 
 
 def race(folder: Path, speech: Path, jobs: int) -> dict[str, Cost]:
-    pipeline = emofactor(folder, "run", *prepare(folder, f"pipeline{jobs}", speech), "--nj", jobs)
-    work = f"steps{jobs}"
+    whole, work = f"pipeline{jobs}", f"steps{jobs}"
+    for name in (whole, work):
+        shutil.rmtree(folder / name, ignore_errors=True)
+    pipeline = emofactor(folder, "run", *prepare(folder, whole, speech), "--nj", jobs)
+    for kind in ("stats", "factors"):  # the features and the models stay
+        shutil.rmtree(folder / whole / "exp" / kind)
+    extraction = emofactor(folder, "run", "ivectors", "--work", whole, "--stage", 3, "--nj", jobs)
 
     def stage(command: str) -> Cost:
         return emofactor(folder, command, "--work", work, "--nj", jobs)
 
     emofactor(folder, "run", *prepare(folder, work, speech), "--stop-stage", 0)
-    features, ubm, stats, tv, factors = map(
-        stage, ["extract-features", "train-ubm", "accumulate-stats", "train-tv", "extract-factors"]
-    )
+    features, ubm, _, tv = map(stage, ["extract-features", "train-ubm", "accumulate-stats", "train-tv"])
     emofactor(folder, "prepare", *prepare(folder, work, speech, more_tv=FURTHER))
     longer_tv = stage("train-tv")
     emofactor(folder, "prepare", *prepare(folder, work, speech, more_ubm=FURTHER))
@@ -40,7 +44,7 @@ def race(folder: Path, speech: Path, jobs: int) -> dict[str, Cost]:
         "features": features,
         "ubm_iteration": stage("train-ubm").beyond(ubm, FURTHER),
         "tv_iteration": longer_tv.beyond(tv, FURTHER),
-        "extraction": stats + factors,
+        "extraction": extraction,
         "pipeline": pipeline,
     }
 

@@ -1,5 +1,6 @@
 """Our stage commands against Kaldi and scikit-learn: the same audio and model sizes, in one run."""
 
+import itertools
 import json
 import os
 import tempfile
@@ -13,9 +14,16 @@ import ours
 import quality
 from emofactor.commands.common import CORES
 from emofactor.corpora import background, emodb, librispeech, ravdess
-from measure import OUT, corpus, data_directory, emofactor
+from measure import OUT, ROUNDS, corpus, data_directory, emofactor, median
 
 HELD_OUT_RECORDINGS = 240
+OUR_CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+
+
+def use_cores(count: int) -> None:
+    """Without this, the two ends of a Kaldi pipe would use two cores."""
+    if OUR_CORES:
+        os.sched_setaffinity(0, OUR_CORES[:count])
 
 
 def sgemm_gigaflops() -> float:
@@ -36,11 +44,14 @@ def main(folder: Path) -> None:
     np.save(folder / "frames.npy", frames := quality.frames_of(folder / "exported"))
     print(f"{len(frames):,} frames of {frames.shape[1]} values, {kaldi.MIXTURES} Gaussians, rank {kaldi.RANK}")
 
-    costs, ratios, cores = {}, {}, os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set()
-    for jobs in sorted({1, CORES}):
-        if hasattr(os, "sched_setaffinity"):  # or the two ends of a Kaldi pipe would use two cores
-            os.sched_setaffinity(0, sorted(cores)[:jobs])
-        costs[jobs] = ours.race(folder, speech, jobs)
+    rounds = {jobs: [] for jobs in sorted({1, CORES})}
+    for _, jobs in itertools.product(range(ROUNDS), rounds):  # in turn, so that a machine's slow spell meets both
+        use_cores(jobs)
+        rounds[jobs].append(ours.race(folder, speech, jobs))
+    costs, ratios = {}, {}
+    for jobs, tries in rounds.items():
+        use_cores(jobs)
+        costs[jobs] = {step: median(one[step] for one in tries) for step in tries[0]}
         theirs = kaldi.race(folder / f"kaldi{jobs}", speech / "wav.scp", folder / "feats.scp", jobs)
         ratios[jobs] = {step: round(theirs[step].wall / cost.wall, 2) for step, cost in costs[jobs].items()}
         print(f"\n{jobs} thread(s); ratios are of wall time")
