@@ -30,3 +30,15 @@ def test_models_and_profiles_give_the_probabilities_that_they_gave(folder, syste
     for norm, expected in json.loads((folder / "probabilities.json").read_text())[system].items():
         profile = model.load_profile(folder / f"profile-{system}.h5") if norm == "enrolled" else None
         assert_allclose(list(model.predict(recording, profile).probabilities.values()), expected, atol=2e-3)
+
+
+@pytest.mark.parametrize("change", [{"cepstra": 30}, {"window_ms": 500}, {}])
+def test_a_model_whose_settings_and_arrays_disagree_is_refused(tmp_path, change):
+    header, tree = archive.read(FOLDERS[-1] / "model-ef-gb.h5")
+    header.settings["features"][0].update(change)
+    if not change:
+        ubm = tree["none"]["representations"]["0"]["ubm"]
+        ubm["variances"] = ubm["variances"][:1]
+    archive.write(tmp_path / "model.h5", header, tree)
+    with pytest.raises(package.UserError, match="damaged model"):
+        package.load_model(tmp_path / "model.h5")

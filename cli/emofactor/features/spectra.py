@@ -24,6 +24,8 @@ def frame_count(signal: Array, width: int) -> int:
 
 def power_blocks(signal: Array, width: int, preemphasis: float = 0.0) -> Iterator[Array]:
     """Power spectra under a Hamming window, (frame, bin), a block at a time."""
+    if width > FFT_SIZE:  # kernels check no bounds
+        raise ValueError(f"a window of {width} samples does not fit the FFT")
     count = frame_count(signal, width)
     signal = np.ascontiguousarray(signal, np.float32)
     frames = np.zeros((min(count, BLOCK_FRAMES), FFT_SIZE), np.float32)

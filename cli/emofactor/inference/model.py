@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from emofactor.arrays import Array, Settings, Tree
+from emofactor.audio import RATE
 from emofactor.backends import classifier
 from emofactor.corpora.utterance import Utterance
 from emofactor.errors import UserError, raise_all
@@ -43,6 +44,12 @@ class Chain:
             else REPRESENTATIONS[entry["type"]](tree["representations"][str(index)], entry)
             for index, entry in enumerate(settings["representations"])
         ]
+
+    def check(self) -> None:
+        """Raises ValueError if the front ends do not fit the arrays."""
+        for settings, representation in zip(self.settings["features"], self.representations, strict=True):
+            if representation:
+                Stats.of(representation.ubm, front_end(settings["type"]).extract([np.ones(RATE // 10)], settings))
 
     def observe(self, signals: list[Array]) -> list[Array | Stats]:
         """For each representation: its vectors, or the statistics that still wait for a speaker."""
@@ -87,6 +94,8 @@ class Model:
             self._chains = {norm: Chain(chain, self.settings) for norm, chain in tree.items()}
             self.emotions: list[str] = list(self._chains["none"].classifier["classes"])
             obstacles = [missing_extra(entry["type"]) for entry in self.settings["features"]]
+            for chain in self._chains.values():
+                chain.check()
         except (KeyError, TypeError, ValueError, IndexError) as error:
             raise UserError(f"{path} is a damaged model ({error!r})") from error
         raise_all(f"{path} cannot be used here", filter(None, obstacles))

@@ -20,6 +20,10 @@ class Gmm:
     variances: Array  # (mixture, feature)
     prune: float = PRUNE  # a Gaussian this far below a frame's best gets no share of the frame
 
+    def __post_init__(self) -> None:
+        if self.variances.shape != self.means.shape or self.weights.shape != self.means.shape[:-1]:
+            raise ValueError("the weights, means and variances of a GMM differ in size")
+
     @cached_property
     def deviations(self) -> Array:
         return np.sqrt(self.variances)

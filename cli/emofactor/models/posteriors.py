@@ -18,15 +18,16 @@ class Aligner:
         # Working around the global mean keeps the squares small enough for float32.
         self.origin = (gmm.weights @ gmm.means).astype(np.float32)
         self.means = gmm.means - self.origin
-        constant = np.log(gmm.weights) - 0.5 * (np.log(2 * np.pi * gmm.variances) + self.means**2 / gmm.variances).sum(
-            1
-        )
+        distances = np.log(2 * np.pi * gmm.variances) + self.means**2 / gmm.variances
+        constant = np.log(gmm.weights) - 0.5 * distances.sum(axis=1)
         terms = np.column_stack([constant, self.means / gmm.variances, -0.5 / gmm.variances])
         self.projection = np.ascontiguousarray(terms.T, np.float32)  # (1 + 2 feature, mixture)
 
     def moments(self, frames: Array, order: int) -> tuple[Array, float]:
         """Posterior-weighted sums of [1, x, x²] up to `order`, about the origin, and the log-likelihood."""
         mixtures, features = self.means.shape
+        if frames.shape[1] != features:  # kernels check no bounds
+            raise ValueError(f"frames of {frames.shape[1]} values do not fit Gaussians of {features}")
         frames = np.ascontiguousarray(frames, np.float32)
         size = min(len(frames), BLOCK_FRAMES) or 1
         expanded = np.empty((size, 1 + 2 * features), np.float32)
@@ -39,9 +40,8 @@ class Aligner:
             np.empty(len(passing) + 1, np.uint32),
             np.empty(mixtures, np.float32),
         )
-        block_sums = np.zeros(
-            sums.shape, np.float32
-        )  # at most 1,024 terms each: float32 holds them, at twice the speed
+        # At most 1,024 terms each: float32 holds them, at twice the speed.
+        block_sums = np.zeros(sums.shape, np.float32)
         for start in range(0, len(frames), size):
             block = frames[start : start + size]
             rows, row_scores = expanded[: len(block)], scores[: len(block)]
@@ -53,7 +53,8 @@ class Aligner:
     def statistics(self, frames: Array) -> tuple[Array, Array]:
         """Baum-Welch statistics (eqs. 4 and 5), the first order in standard deviations from the GMM's means."""
         sums, _ = self.moments(frames, order=1)
-        return sums[:, 0], (sums[:, 1:] - sums[:, :1] * self.means) / self.gmm.deviations
+        _whiten(sums, self.means, self.gmm.deviations)
+        return sums[:, 0], sums[:, 1:]
 
 
 @Kernel
@@ -66,6 +67,15 @@ def _expand(frames: Array, origin: Array, out: Array) -> float:
             value = frame[d] - origin[d]
             linear[d] = value
             square[d] = value * value
+    return 0.0
+
+
+@Kernel
+def _whiten(sums: Array, means: Array, deviations: Array) -> float:
+    for mixture in range(len(sums)):
+        count, first, mean, deviation = sums[mixture, 0], sums[mixture, 1:], means[mixture], deviations[mixture]
+        for d in range(len(first)):
+            first[d] = (first[d] - count * mean[d]) / deviation[d]
     return 0.0
 
 

@@ -26,6 +26,8 @@ class Stats:
 
     @classmethod
     def joined(cls, parts: Sequence["Stats"]) -> "Stats":
+        if len(parts) == 1:
+            return parts[0]
         return cls(np.concatenate([part.zero for part in parts]), np.concatenate([part.first for part in parts]))
 
     def __len__(self) -> int:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from emofactor.arrays import Settings
@@ -46,7 +46,7 @@ class Experiment:
         return cls(**saved)
 
     def save(self, work: WorkDir) -> None:
-        work.remember("experiment", asdict(self))
+        work.remember("experiment", vars(self))
 
     @property
     def named_systems(self) -> list[str]:

@@ -1,5 +1,6 @@
 """Telling, from file states alone, that a command has nothing to do. Planning a large recipe takes seconds."""
 
+from functools import cache
 from pathlib import Path
 
 from emofactor.resources import CONF, PACKAGE
@@ -7,14 +8,19 @@ from emofactor.store.fingerprint import file_state, fingerprint
 from emofactor.store.workdir import WorkDir
 
 
+@cache
+def _program_key() -> str:
+    files = [*PACKAGE.glob("*.py"), *PACKAGE.glob("*/*.py"), *PACKAGE.glob("*/*.html"), *CONF.iterdir()]
+    return fingerprint({str(path): file_state(path) for path in files})
+
+
 def inputs_key(work: WorkDir) -> str:
     """Covers all that a plan depends on: the program, the experiment, the data directories and the files they name."""
-    program = sorted([*PACKAGE.glob("*.py"), *PACKAGE.glob("*/*.py"), *PACKAGE.glob("*/*.html"), *CONF.iterdir()])
     experiment = work.recall("experiment") or {"corpora": ()}
     sources = [work.recall(f"source-{name}") for name in experiment["corpora"]]
     lists = sorted(path for name in experiment["corpora"] for path in Path(work.root, "data", name).glob("*"))
-    states = [(str(path), file_state(path)) for path in [*program, *lists, *(work.recall("watched") or ())]]
-    return fingerprint(str(work.root), experiment, sources, states)
+    states = [(str(path), file_state(path)) for path in [*lists, *(work.recall("watched") or ())]]
+    return fingerprint(_program_key(), str(work.root), experiment, sources, states)
 
 
 def watch(work: WorkDir, paths: list[str]) -> bool:
