@@ -7,6 +7,7 @@ from pathlib import Path
 
 import soundfile
 
+from emofactor.audio.clean import drop_digital_silence
 from emofactor.corpora import datadir, librispeech
 from emofactor.corpora.utterance import Utterance
 from measure import OUT, Cost, corpus, data_directory, emofactor, write_config
@@ -21,8 +22,14 @@ CASES = {
 COMMANDS = ["validate", "extract-features", "train-ubm", "accumulate-stats", "train-tv", "extract-factors"]
 
 
+def sounds_throughout(recording: Utterance) -> bool:
+    """A second cut from digital silence would be refused."""
+    signal, rate = soundfile.read(recording.path)
+    return len(signal) - len(drop_digital_silence(signal, rate)) < rate / 2
+
+
 def repeated(recordings: list[Utterance], hours: float, seconds: int) -> list[Utterance]:
-    sources = [(u, soundfile.info(u.path).duration) for u in recordings]
+    sources = [(u, soundfile.info(u.path).duration) for u in recordings if not seconds or sounds_throughout(u)]
     utterances, total = [], 0.0
     for copy, (u, length) in ((copy, source) for copy in itertools.count() for source in sources):
         for start in range(0, int(length), seconds) if seconds else [0]:
