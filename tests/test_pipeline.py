@@ -2,6 +2,7 @@
 
 import shutil
 from collections import Counter
+from contextlib import closing
 
 import h5py
 import numpy as np
@@ -13,6 +14,7 @@ from emofactor import UserError
 from emofactor.evaluation.outcome import Outcome
 from emofactor.models.gmm import Gmm
 from emofactor.pipeline import selection
+from emofactor.pipeline.workers import Threads
 from emofactor.steps.reading import read_frames, read_tree, read_vectors
 from helpers import EMOTIONS, archives, say, write_table
 
@@ -183,3 +185,17 @@ def test_a_users_own_embeddings(study, tmp_path):
     changes = {"features": {"embeddings": {"path": "mine.h5"}}}
     with pytest.raises(UserError, match="custom/1-0-0"):
         study.run(tmp_path / "work", "embeddings", changes=changes, test=str(twin_id))
+
+
+@pytest.mark.parametrize(("size", "most"), [(1, 9), (1_700_000_000, 2)])
+def test_a_sum_of_very_large_results_holds_few_at_a_time(size, most):
+    started, added = [], []
+
+    class Part:
+        def __iadd__(self, other):
+            added.append(len(started) - len(added) - 1)  # those that wait, this one included
+            return self
+
+    with closing(Threads(8)) as workers:
+        workers.sum(lambda item: Part(), (started.append(item) for item in range(30)), size)
+    assert (len(added), max(added)) == (29, most)

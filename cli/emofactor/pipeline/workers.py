@@ -7,6 +7,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
+HELD_BYTES = 4 << 30
 STOPPING = threading.Event()  # tells the other threads that one has failed, or that the user pressed Ctrl-C
 
 
@@ -22,8 +23,9 @@ class Workers:
                 raise CancelledError
             yield function(item)
 
-    def sum(self, function: Callable[[Item], Any], items: Iterable[Item]) -> Any:
-        results = self.map(function, items)
+    def sum(self, function: Callable[[Item], Any], items: Iterable[Item], size: int = 1) -> Any:
+        """Results of `size` bytes each: very large ones leave threads idle rather than fill the memory."""
+        results = self.map(function, items, ahead=min(1, max(2, HELD_BYTES // size) - self.count))
         total = next(results)
         for result in results:
             total += result

@@ -52,9 +52,10 @@ def _train(
 ) -> Tree:
     tasks, weights, size = in_parts(blocks, MAX_TASKS), ubm["weights"], ubm["means"].size
     rank = min(settings["rank"], size)
+    sum_bytes = 8 * rank * (size + len(weights) * rank // 2)
 
     def total(function: Callable[[Stats], Any]) -> Any:
-        return context.workers.sum(partial(_sum_over, function), tasks)
+        return context.workers.sum(partial(_sum_over, function), tasks, sum_bytes)
 
     def power_step(state: Tree) -> Tree:
         axes = (
