@@ -69,7 +69,7 @@ backends:
   wide-svm: {like: svm, cost: 0.003}
   dnn: {type: dnn, layers: 2, nodes: 128, penalty: 0.1, epochs: 40}
   cnn: {type: cnn, channels: 16, penalty: 0.001, epochs: 20}
-  ridge: {type: ridge, penalty: 0.3}
+  ridge: {type: ridge, penalty: 0.3}   # times the number of training conditions
 
 systems:
   ef-gb:

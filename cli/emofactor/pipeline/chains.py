@@ -254,6 +254,8 @@ class Chains:
     def backend(self, system: str, norm: str, training: Training, target: str = "emotion") -> Stored:
         train = training.utterances
         inputs = self._classifier_inputs(system, norm, training, train)
+        if (entry := inputs["settings"]["backend"])["type"] == "ridge":  # a recording's copies count as one
+            inputs["settings"]["backend"] = entry | {"penalty": entry["penalty"] * len(set(train.column("condition")))}
         inputs |= {"labels": train.column(target), "seed": self.experiment.seed}
         inputs["languages"] = train.column("language") if self.settings["systems"][system]["two_level"] else None
         return self.graph.add(jobs.BACKEND, f"{system} back end, {norm}, on {self._title(train)}", 5e5, **inputs)
