@@ -4,8 +4,9 @@ import json
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 
 import soundfile
@@ -16,7 +17,7 @@ from emofactor.corpora import datadir, locate
 from emofactor.corpora.utterance import Utterance
 
 OUT = Path(__file__).with_name("out")
-ROUNDS = 3  # of whatever takes only seconds
+ROUNDS = 5  # of whatever takes only seconds
 EMOFACTOR = [sys.executable, "-m", "emofactor"]
 # 7 cepstra and 7 blocks of their deltas, the usual features of language identification.
 SDC56 = {"window_ms": 25, "filters": 23, "cepstra": 7, "delta_cepstra": 7, "delta_blocks": 7}
@@ -51,9 +52,8 @@ class Cost:
         return f"{self.cpu:8.2f} s CPU {self.wall:8.2f} s wall {self.megabytes:6.0f} MB"
 
 
-def median(costs: Iterable[Cost]) -> Cost:
-    ordered = sorted(costs, key=lambda cost: cost.wall)
-    return ordered[len(ordered) // 2]
+def medians(rounds: Sequence[dict[str, Cost]]) -> dict[str, Cost]:
+    return {step: sorted((one[step] for one in rounds), key=attrgetter("wall"))[len(rounds) // 2] for step in rounds[0]}
 
 
 def shell(script: str, folder: Path) -> Cost:

@@ -14,7 +14,7 @@ import ours
 import quality
 from emofactor.commands.common import CORES
 from emofactor.corpora import background, emodb, librispeech, ravdess
-from measure import OUT, ROUNDS, corpus, data_directory, emofactor, median
+from measure import OUT, ROUNDS, corpus, data_directory, emofactor, medians
 
 HELD_OUT_RECORDINGS = 240
 OUR_CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
@@ -44,15 +44,17 @@ def main(folder: Path) -> None:
     np.save(folder / "frames.npy", frames := quality.frames_of(folder / "exported"))
     print(f"{len(frames):,} frames of {frames.shape[1]} values, {kaldi.MIXTURES} Gaussians, rank {kaldi.RANK}")
 
-    rounds = {jobs: [] for jobs in sorted({1, CORES})}
-    for _, jobs in itertools.product(range(ROUNDS), rounds):  # in turn, so that a machine's slow spell meets both
+    rounds, trained = {jobs: [] for jobs in sorted({1, CORES})}, {}
+    for jobs in rounds:
         use_cores(jobs)
-        rounds[jobs].append(ours.race(folder, speech, jobs))
+        trained[jobs] = kaldi.train(folder / f"kaldi{jobs}", speech / "wav.scp", folder / "feats.scp", jobs)
+    for _, jobs in itertools.product(range(ROUNDS), rounds):  # in turn, so that a machine's slow spell meets all
+        use_cores(jobs)
+        rounds[jobs].append((kaldi.race(folder / f"kaldi{jobs}", trained[jobs], jobs), ours.race(folder, speech, jobs)))
     costs, ratios = {}, {}
     for jobs, tries in rounds.items():
         use_cores(jobs)
-        costs[jobs] = {step: median(one[step] for one in tries) for step in tries[0]}
-        theirs = kaldi.race(folder / f"kaldi{jobs}", speech / "wav.scp", folder / "feats.scp", jobs)
+        theirs, costs[jobs] = map(medians, zip(*tries, strict=True))
         ratios[jobs] = {step: round(theirs[step].wall / cost.wall, 2) for step, cost in costs[jobs].items()}
         print(f"\n{jobs} thread(s); ratios are of wall time")
         for step, cost in costs[jobs].items():
