@@ -43,14 +43,17 @@ def test_em_never_lowers_the_likelihood(seed):
     assert np.diff(history).min() > -1e-5
 
 
-@pytest.mark.parametrize("offset", [0, 1000])
-def test_statistics_equal_the_float64_equations(offset):
+@pytest.mark.parametrize(("offset", "scale"), [(0, 1), (1000, 1), (0, 0.2), (0, 0.01)])
+def test_statistics_equal_the_float64_equations(offset, scale):
+    """The narrower Gaussians give log-likelihoods of both signs, and then only positive best ones."""
     rng = np.random.default_rng(1)
     model = reference.random_gmm(rng, 64, 20)
-    model = gmm.Gmm(model.weights, 0.4 * model.means + offset, model.variances)
+    model = gmm.Gmm(model.weights, 0.4 * scale * model.means + offset, scale**2 * model.variances)
     frames = reference.draw(rng, model, 3000)
     zero, first = reference.statistics(model, frames)
-    assert_allclose(Aligner(replace(model, prune=0)).statistics(frames)[1] * model.deviations, first, atol=2e-4)
+    assert_allclose(
+        Aligner(replace(model, prune=0)).statistics([frames])[1][0] * model.deviations, first, atol=2e-4 * scale
+    )
     pruned = Stats.of(model, [frames])
     assert np.abs(pruned.zero[0] - zero).sum() < 3e-4 * len(frames)
     assert np.linalg.norm(pruned.first[0] * model.deviations - first) < 3e-3 * np.linalg.norm(first)

@@ -25,7 +25,7 @@ SYSTEMS = "ef-gb,ef-elm,light,ivector-crf,ivector-svm"
 @pytest.fixture(autouse=True)
 def several_shards(monkeypatch):
     monkeypatch.setattr(selection, "SHARD_SECONDS", 10)
-    monkeypatch.setattr("emofactor.pipeline.jobs.SHARD_SECONDS", 10)
+    monkeypatch.setattr("emofactor.pipeline.jobs.BLOCK_SECONDS", 10)
     monkeypatch.setattr("emofactor.pipeline.jobs.BATCH_ROWS", 20)
 
 

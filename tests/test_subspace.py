@@ -1,6 +1,7 @@
 import numpy as np
 from numpy.testing import assert_allclose
 from scipy.linalg import subspace_angles
+from scipy.stats import ortho_group
 
 import reference
 from emofactor.models import subspace
@@ -54,6 +55,15 @@ def test_factors_and_one_em_step_equal_the_float64_equations():
     sums = Subspace(loadings).e_step(stats[:15])
     sums += Subspace(loadings).e_step(stats[15:])
     assert_allclose(subspace.m_step(sums, slice(None)), solved @ np.linalg.cholesky(second.mean(0)), atol=1e-4)
+
+
+def test_factors_of_an_hour_of_speech_at_rank_100_equal_the_float64_equations():
+    rng = np.random.default_rng(0)
+    loadings = rng.standard_normal((32, 20, 100)) * np.geomspace(0.3, 0.003, 100) @ ortho_group.rvs(100, random_state=0)
+    zero = 360_000 * rng.dirichlet(np.ones(32))
+    first = zero[:, None] * (loadings @ rng.standard_normal(100))
+    expected, _ = reference.posterior(loadings, np.ones((32, 20)), zero, first)
+    assert_allclose(Subspace(loadings).factors(Stats(zero[None], first[None]))[0], expected, atol=5e-3)
 
 
 def test_em_from_a_random_start_never_lowers_its_objective():

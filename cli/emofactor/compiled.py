@@ -8,6 +8,7 @@ import ctypes
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -49,9 +50,7 @@ class Kernel:
 
     def _load(self, signature: Signature) -> tuple[Callable[..., float], object]:
         """The function, and the engine that owns its code."""
-        llvm.initialize_native_target()
-        llvm.initialize_native_asmprinter()
-        processor = {"cpu": llvm.get_host_cpu_name(), "features": llvm.get_host_cpu_features().flatten()}
+        processor = _processor()
         machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(**processor, opt=3, jit=True)
         sources = [digest(Path(path).read_bytes()) for path in (self.function.__code__.co_filename, __file__)]
         key = fingerprint(self.function.__name__, sources, signature, processor, machine.triple, llvmlite.__version__)
@@ -68,6 +67,14 @@ class Kernel:
         types = [[ctypes.c_void_p, *[ctypes.c_ssize_t] * axes] if axes else [ctypes.c_double] for _, axes in signature]
         prototype = ctypes.CFUNCTYPE(ctypes.c_double, *(kind for group in types for kind in group))
         return prototype(engine.get_function_address(ENTRY)), engine
+
+
+@cache
+def _processor() -> dict[str, str]:
+    """Asked once: a virtual machine is slow to say."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return {"cpu": llvm.get_host_cpu_name(), "features": llvm.get_host_cpu_features().flatten()}
 
 
 def _compile(function: Callable[..., float], signature: Signature, machine: llvm.TargetMachine) -> llvm.ModuleRef:

@@ -6,7 +6,6 @@ from contextlib import closing
 
 from emofactor.audio import AudioError
 from emofactor.corpora.utterance import Utterance
-from emofactor.pipeline.processes import local_processes
 from emofactor.pipeline.progress import progress_bar
 from emofactor.pipeline.workers import in_parts
 from emofactor.store.fingerprint import digest, file_state, fingerprint
@@ -26,6 +25,7 @@ def survey(name: str, utterances: list[Utterance], nj: int, work: WorkDir | None
     problems = []
     if todo:
         import emofactor.audio.load  # noqa: F401 (once, not in every worker)
+        from emofactor.pipeline.processes import local_processes
 
         batches, saved, done = in_parts(todo, -(-len(todo) // BATCH)), time.monotonic(), 0
         with (

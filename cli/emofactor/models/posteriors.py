@@ -1,5 +1,7 @@
 """The fast path: a float32 product for the log-likelihoods of a block, then a kernel for the sparse sums."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from emofactor.arrays import Array
@@ -34,12 +36,7 @@ class Aligner:
         scores = np.empty((size, mixtures), np.float32)
         sums, total = np.zeros((mixtures, 1 + order * features)), 0.0
         passing = np.zeros(-(-mixtures // 8) * 8, np.uint8)
-        scratch = (
-            passing,
-            passing.view(np.uint64),
-            np.empty(len(passing) + 1, np.uint32),
-            np.empty(mixtures, np.float32),
-        )
+        scratch = passing.view(np.uint64), np.empty((2, len(passing) + 1), np.uint32), np.empty(mixtures, np.float32)
         # At most 1,024 terms each: float32 holds them, at twice the speed.
         block_sums = np.zeros(sums.shape, np.float32)
         for start in range(0, len(frames), size):
@@ -47,14 +44,17 @@ class Aligner:
             rows, row_scores = expanded[: len(block)], scores[: len(block)]
             _expand(block, self.origin, rows)
             np.matmul(rows, self.projection, out=row_scores)
-            total += _accumulate(row_scores, row_scores.max(axis=1), rows, self.beam, sums, block_sums, *scratch)
+            bits = row_scores.view(np.int32)
+            total += _accumulate(row_scores, bits, rows, self.beam, sums, block_sums, passing, *scratch)
         return sums, total
 
-    def statistics(self, frames: Array) -> tuple[Array, Array]:
+    def statistics(self, recordings: Sequence[Array]) -> tuple[Array, Array]:
         """Baum-Welch statistics (eqs. 4 and 5), the first order in standard deviations from the GMM's means."""
-        sums, _ = self.moments(frames, order=1)
-        _whiten(sums, self.means, self.gmm.deviations)
-        return sums[:, 0], sums[:, 1:]
+        shape, scales = (len(recordings), *self.means.shape), self.gmm.variances**-0.5
+        zero, first = np.empty(shape[:2], np.float32), np.empty(shape, np.float32)
+        for row, frames in enumerate(recordings):
+            _whiten(self.moments(frames, order=1)[0], self.means, scales, zero[row], first[row])
+        return zero, first
 
 
 @Kernel
@@ -71,40 +71,54 @@ def _expand(frames: Array, origin: Array, out: Array) -> float:
 
 
 @Kernel
-def _whiten(sums: Array, means: Array, deviations: Array) -> float:
+def _whiten(sums: Array, means: Array, scales: Array, zero: Array, first: Array) -> float:
     for mixture in range(len(sums)):
-        count, first, mean, deviation = sums[mixture, 0], sums[mixture, 1:], means[mixture], deviations[mixture]
-        for d in range(len(first)):
-            first[d] = (first[d] - count * mean[d]) / deviation[d]
+        count, raw, mean, scale = sums[mixture, 0], sums[mixture, 1:], means[mixture], scales[mixture]
+        zero[mixture] = count
+        for d in range(len(raw)):
+            first[mixture, d] = (raw[d] - count * mean[d]) * scale[d]
     return 0.0
 
 
 @Kernel
 def _accumulate(
     scores: Array,
-    best: Array,
+    bits: Array,
     expanded: Array,
     beam: float,
     sums: Array,
     block: Array,
     passing: Array,
     words: Array,
-    kept: Array,
+    indices: Array,
     shares: Array,
 ) -> float:
-    """Adds a block to the float64 `sums`, and returns its log-likelihood. `words` is `passing`, eight at a time."""
+    """Adds a block to the float64 `sums`, and returns its log-likelihood.
+
+    `bits` is `scores` as integers, and `words` is `passing` eight at a time.
+    """
     mixtures, width = sums.shape
-    total = 0.0
+    starts, kept, total = indices[0], indices[1], 0.0
     for t in range(len(scores)):
-        row, frame, top, count = scores[t], expanded[t], best[t], np.uint64(0)
+        row, frame = scores[t], expanded[t]
+        # Integer extremes vectorise, and those of floats do not. Among negative floats the largest has the least bits.
+        high, low = np.int32(bits[t, 0]), np.uint32(bits[t, 0])
+        for mixture in range(mixtures):
+            high, low = max(high, bits[t, mixture]), min(low, np.uint32(bits[t, mixture]))
+        top = np.int32(high if high >= 0 else np.int32(low)).view(np.float32)
         least = top - np.float32(beam)
         for mixture in range(mixtures):
             passing[mixture] = row[mixture] >= least
+        # Survivors are unpredictable, so they are gathered without a branch: first their words, then their lanes.
+        busy = count = np.uint64(0)
         for word in range(len(words)):
-            if words[word]:
-                for lane in range(8):  # no branch: survivors are unpredictable
-                    kept[count] = 8 * word + lane
-                    count += np.uint64(passing[np.uint64(8 * word + lane)])
+            starts[busy] = 8 * word
+            busy += np.uint64(words[word] != 0)
+        for k in range(busy):
+            start = starts[k]
+            for lane in range(8):
+                kept[count] = start + lane
+                count += np.uint64(passing[np.uint64(start + lane)])
         mass = np.float32(0)
         for k in range(count):
             shares[k] = np.exp(row[kept[k]] - top)

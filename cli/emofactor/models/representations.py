@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from emofactor.arrays import Array, Settings, Tree
 from emofactor.models.emotion_space import without_speaker
 from emofactor.models.gmm import Gmm
@@ -24,7 +22,7 @@ class IVectors:
         self.ubm, self.subspace = Gmm(**tree["ubm"]), Subspace(tree["total_variability"])
 
     def vectors(self, stats: Stats) -> Array:
-        return self.subspace.factors(stats).astype(np.float32)
+        return self.subspace.factors(stats)
 
 
 class EmotionFactors:
@@ -35,7 +33,7 @@ class EmotionFactors:
     def vectors(self, stats: Stats, speaker: Stats, units: Sequence[Sequence[int]] | None = None) -> Array:
         """Eq. 3. `speaker` is all that is known of the speaker: one row, or one for each recording."""
         compensated = without_speaker(stats, speaker, self.eigenvoices)
-        return self.emotions.factors(compensated.pool(units) if units else compensated).astype(np.float32)
+        return self.emotions.factors(compensated.pool(units) if units else compensated)
 
 
 REPRESENTATIONS: dict[str, type] = {"supervector": Supervectors, "ivector": IVectors, "emotion-factors": EmotionFactors}

@@ -17,12 +17,7 @@ class Stats:
 
     @classmethod
     def of(cls, ubm: Gmm, recordings: Sequence[Array]) -> "Stats":
-        aligner = Aligner(ubm)
-        shape = (len(recordings), *ubm.means.shape)
-        stats = cls(np.empty(shape[:2], np.float32), np.empty(shape, np.float32))
-        for row, frames in enumerate(recordings):
-            stats.zero[row], stats.first[row] = aligner.statistics(frames)
-        return stats
+        return cls(*Aligner(ubm).statistics(recordings))
 
     @classmethod
     def joined(cls, parts: Sequence["Stats"]) -> "Stats":

@@ -74,15 +74,13 @@ class Subspace:
 
     def offsets(self, factors: Array) -> Array:
         """Tw, (recording, mixture, feature)."""
-        return (factors.astype(np.float32) @ self.matrix.T).reshape(len(factors), *self.loadings.shape[:2])
+        return (factors @ self.matrix.T).reshape(len(factors), *self.loadings.shape[:2])
 
     def factors(self, stats: Stats) -> Array:
         """Posterior means, (recording, rank)."""
-        triangles, linear = self._natural_parameters(stats)
-        means = [
-            np.linalg.solve(self._precisions(triangles[p]), linear[p, :, None]) for p in slices(len(stats), self.rank)
-        ]
-        return np.concatenate(means)[..., 0]
+        triangles, means = self._natural_parameters(stats)
+        _solve(triangles, means)
+        return means
 
     def e_step(self, stats: Stats) -> Expectations:
         triangles, linear = self._natural_parameters(stats)
@@ -100,12 +98,31 @@ class Subspace:
         zero, first = _flat(stats)
         return zero @ self.products, first @ self.matrix
 
-    def _precisions(self, triangles: Array) -> Array:
-        return _unpack(triangles, self.rank) + np.eye(self.rank)
-
 
 def _flat(stats: Stats) -> tuple[Array, Array]:
     return stats.zero.astype(np.float32, copy=False), stats.first.astype(np.float32, copy=False).reshape(len(stats), -1)
+
+
+@Kernel
+def _solve(triangles: Array, vectors: Array) -> float:
+    """(I + A)x = b in place, for packed positive semidefinite A, by symmetric elimination from the last row up."""
+    rank = vectors.shape[1]
+    for index in range(len(vectors)):
+        packed, x = triangles[index], vectors[index]
+        for k in range(rank - 1, -1, -1):
+            pivot_row = packed[k * (k + 1) // 2 :]
+            pivot_row[k] = 1 + max(pivot_row[k], 0)  # only rounding makes it negative
+            for i in range(k):
+                row, factor = packed[i * (i + 1) // 2 :], pivot_row[i] / pivot_row[k]
+                for column in range(i + 1):
+                    row[column] -= factor * pivot_row[column]
+                x[i] -= factor * x[k]
+        for k in range(rank):
+            row, rest = packed[k * (k + 1) // 2 :], x[k]
+            for column in range(k):
+                rest -= row[column] * x[column]
+            x[k] = rest / row[k]
+    return 0.0
 
 
 @Kernel

@@ -7,10 +7,10 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from emofactor.pipeline.selection import SHARD_SECONDS
 from emofactor.pipeline.workers import in_parts
 from emofactor.store.fingerprint import fingerprint
 
+BLOCK_SECONDS = 120
 BATCH_ROWS = 256
 
 # command -> stage, in the order of running
@@ -76,11 +76,11 @@ class Rows:
             yield stored, [row for _, row in places]
 
     def blocks(self) -> list[range]:
-        """Consecutive rows of about a shard's length. Like the order of sums, they depend on these rows alone."""
+        """Consecutive rows that are read together. Like the order of sums, they depend on these rows alone."""
         blocks, start, held = [], 0, 0.0
         for end, seconds in enumerate(self.seconds, 1):
             held += seconds
-            if held >= SHARD_SECONDS or end == len(self):
+            if held >= BLOCK_SECONDS or end == len(self):
                 blocks.append(range(start, end))
                 start, held = end, 0.0
         return blocks

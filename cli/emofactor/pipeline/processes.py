@@ -18,7 +18,6 @@ class Processes(Workers):
     def __init__(self, count: int) -> None:
         self.count = count
         self._pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _follow_parent)
-        self._pool.submit(int)  # fork now, before a progress bar starts its thread
 
     def map(self, function: Callable[[Item], Any], items: Iterable[Item], ahead: int = 1) -> Iterator[Any]:
         try:

@@ -10,8 +10,7 @@ from contextlib import closing
 from importlib import import_module
 
 from emofactor.errors import UserError
-from emofactor.pipeline.jobs import FEATURES, STAGES, Graph, Job, Stored
-from emofactor.pipeline.processes import local_processes
+from emofactor.pipeline.jobs import FEATURES, STAGES, STATS, Graph, Job, Stored
 from emofactor.pipeline.progress import progress_bar
 from emofactor.pipeline.workers import Workers, local_workers
 from emofactor.store.workdir import WorkDir
@@ -46,7 +45,7 @@ def _run(command: str, pending: list[Job], work: WorkDir, nj: int, cluster: str 
             for job in large:
                 log.info("%s", execute(job, workers, lambda share, done=done: show(done + share)))  # type: ignore[misc]
                 show(done := done + 1)
-            small = sorted((job for job in wave if job not in large), key=lambda job: -job.seconds)
+            small = sorted((job for job in wave if job not in large), key=lambda job: (-job.seconds, -job.size))
             for line in workers.map(execute, small, ahead=256):
                 log.info("%s", line)
                 show(done := done + 1)
@@ -86,11 +85,17 @@ def _workers(jobs: list[Job], nj: int, cluster: str | None, work: WorkDir) -> Wo
         from emofactor.pipeline.cluster import Cluster
 
         return Cluster(cluster, nj, work.root / "log" / "cluster")
-    # An encoder is one large model, perhaps on a GPU, that all workers must share.
-    if len(jobs) >= nj and all(job.step == FEATURES and job.inputs["settings"]["type"] != "encoder" for job in jobs):
-        import_module("emofactor.steps.features")  # once, not in every worker
+    if len(jobs) >= nj > 1 and all(map(_suits_processes, jobs)):
+        from emofactor.pipeline.processes import local_processes
+
+        import_module(f"emofactor.steps.{jobs[0].step.function.split('.')[0]}")  # once, not in every worker
         return local_processes(nj)
     return local_workers(nj)
+
+
+def _suits_processes(job: Job) -> bool:
+    """An encoder is one large model, perhaps on a GPU, that all workers must share."""
+    return job.step == STATS or (job.step == FEATURES and job.inputs["settings"]["type"] != "encoder")
 
 
 def _waves(jobs: list[Job]) -> Iterator[list[Job]]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from emofactor.corpora.utterance import Utterance
 from emofactor.store.fingerprint import digest
 
-SHARD_SECONDS = 120
+SHARD_SECONDS = 240  # an archive costs some milliseconds, however little it holds
 
 
 class Selection:

@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -33,12 +35,15 @@ class Context:
         first = int(state.pop("updates_done", 0))
         if first:
             log.info("%s: resuming after step %d of %d", self.description, first, len(updates))
-        for done, update in enumerate(updates[first:], first + 1):
-            state = update(state)
-            if done < len(updates):
-                header = archive.Header("checkpoint", self.output.fingerprint, description=self.description)
-                archive.write(self.checkpoint.path, header, state | {"updates_done": done}, durable=False)
-            self.show(done / len(updates))
+        header = archive.Header("checkpoint", self.output.fingerprint, description=self.description)
+        save = partial(archive.write, self.checkpoint.path, header, durable=False)
+        with ThreadPoolExecutor(1) as writer:  # the workers go on meanwhile, so an update must not change its input
+            for done, update in enumerate(updates[first:], first):
+                saving = writer.submit(save, state | {"updates_done": done}) if done > first else None
+                state = update(state)
+                if saving:
+                    saving.result()
+                self.show((done + 1) / len(updates))
         objectives = np.asarray(state.get("objectives", ()))
         log.info("%s: objective by iteration %s", self.description, np.round(objectives, 4).tolist())
         if any(later < earlier - 1e-4 * abs(earlier) - 1e-4 for earlier, later in pairwise(objectives)):

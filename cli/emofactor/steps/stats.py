@@ -15,7 +15,7 @@ from emofactor.steps.reading import read_frames, read_tree
 
 
 def accumulate(context: Context, ubm: Stored, frames: Rows, ids: list[str]) -> Tree:
-    stats = aligned(_read_ubm(ubm), frames)
+    stats = Stats.of(_read_ubm(ubm), read_frames(frames))
     return {"utterances": ids, "zero": stats.zero, "first": stats.first}
 
 

@@ -16,7 +16,7 @@ from emofactor.steps.context import Context
 from emofactor.steps.reading import read_frames
 
 FRAMES_PER_SECOND = 100
-MIN_SAMPLE, SAMPLE_BLOCK = 5_000, 6_400
+MIN_SAMPLE, SAMPLE_BLOCK = 5_000, 3_200
 MAX_TASKS = 512
 
 
@@ -49,9 +49,8 @@ def train(context: Context, frames: Rows, settings: Settings, seed: int) -> Tree
         part = sample()[: sample_size(mixtures)]
         blocks = np.array_split(part, -(-len(part) // SAMPLE_BLOCK))
         for _ in range(settings["growth_iterations"]):
-            model = gmm.m_step(
-                model, context.workers.local.sum(partial(_moments, Aligner(model)), blocks), state["variance_floor"]
-            )
+            moments = context.workers.local.sum(partial(_moments, Aligner(model)), blocks)
+            model = gmm.m_step(model, moments, state["variance_floor"])
         return state | {"ubm": model.tree()}
 
     def refine(state: Tree) -> Tree:
