@@ -36,10 +36,8 @@ class Kernel:
         signature, flat = [], []
         for argument in arguments:
             if isinstance(argument, np.ndarray):
-                if not argument.flags.c_contiguous:
-                    raise ValueError(f"{self.function.__name__} needs contiguous arrays")
                 signature.append((argument.dtype.char, argument.ndim))
-                flat += [argument.ctypes.data, *argument.shape]
+                flat += [_address(argument), *argument.shape]
             else:
                 signature.append(("d", 0))
                 flat.append(argument)
@@ -67,6 +65,15 @@ class Kernel:
         types = [[ctypes.c_void_p, *[ctypes.c_ssize_t] * axes] if axes else [ctypes.c_double] for _, axes in signature]
         prototype = ctypes.CFUNCTYPE(ctypes.c_double, *(kind for group in types for kind in group))
         return prototype(engine.get_function_address(ENTRY)), engine
+
+
+def _address(array: np.ndarray) -> int:
+    flags = array.flags
+    if not flags.c_contiguous:
+        raise ValueError("a kernel needs contiguous arrays")
+    if flags.writeable and array.size:  # three times as quick
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
+    return int(array.ctypes.data)
 
 
 @cache

@@ -63,10 +63,10 @@ def _expand(frames: Array, origin: Array, out: Array) -> float:
     for t in range(len(frames)):
         out[t, 0] = 1
         frame, linear, square = frames[t], out[t, 1 : 1 + features], out[t, 1 + features :]
+        for d in range(features):  # two loops vectorise better than one
+            linear[d] = frame[d] - origin[d]
         for d in range(features):
-            value = frame[d] - origin[d]
-            linear[d] = value
-            square[d] = value * value
+            square[d] = (frame[d] - origin[d]) * (frame[d] - origin[d])
     return 0.0
 
 
