@@ -10,6 +10,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_equal
 
 from emofactor import UserError
+from emofactor.pipeline.jobs import Rows, Stored
+from emofactor.steps.reading import read_frames, read_joined_frames
 from emofactor.store import archive
 from emofactor.store.workdir import WorkDir
 from helpers import emofactor
@@ -95,3 +97,22 @@ def test_info_describes_an_archive_that_another_process_has_locked(path):
         text = emofactor("info", path).stdout
     assert "kind: stats" in text
     assert "values: float64 (1000,)" in text
+
+
+@pytest.fixture(scope="module")
+def recordings(tmp_path_factory):
+    """(shard, row) -> frames, in two shards of the same layout."""
+    folder, offsets, made = tmp_path_factory.mktemp("shards"), [0, 2, 5, 6, 10], {}
+    for name, frames in zip("ab", np.arange(60, dtype="f4").reshape(2, 10, 3), strict=True):
+        shard = Stored(folder / f"{name}.h5", "features", name)
+        archive.write(shard.path, archive.Header("features", name), {"frames": frames, "offsets": offsets})
+        made |= {(shard, row): part for row, part in enumerate(np.split(frames, offsets[1:-1]))}
+    return made
+
+
+@given(chosen=st.lists(st.integers(0, 7), min_size=1))
+def test_any_recordings_of_any_shards_are_read_in_the_order_asked(recordings, chosen):
+    places = [list(recordings)[index] for index in chosen]
+    rows, expected = Rows("", places, [1.0] * len(places)), [recordings[place] for place in places]
+    assert_equal(read_frames(rows), expected)
+    assert_equal(read_joined_frames(rows), np.concatenate(expected))
