@@ -50,8 +50,8 @@ def race(folder: Path, speech: Path, jobs: int) -> dict[str, Cost]:
 
 
 def scikit_learn_iteration(folder: Path, jobs: int) -> Cost:
-    short, long = (
+    _, short, long = (  # the first run pays for gigabytes of untouched memory
         shell(shlex.join([sys.executable, "-c", SCIKIT_LEARN, str(n), str(jobs), str(MIXTURES)]), folder)
-        for n in (1, 3)
+        for n in (1, 1, 5)
     )
-    return long.beyond(short, 2)
+    return long.beyond(short, 4)
