@@ -12,14 +12,14 @@ from emofactor.arrays import Array
 from emofactor.models.gmm import Gmm
 from emofactor.models.posteriors import Aligner
 from emofactor.pipeline.plan import Plan
-from emofactor.steps.reading import read_frames, read_tree, read_vectors
+from emofactor.steps.reading import read_joined_frames, read_tree, read_vectors
 from emofactor.store.workdir import WorkDir
 from measure import emofactor, shell
 
 
 def frames_of(work: Path) -> Array:
     plan = Plan(WorkDir(work), 1)
-    return np.concatenate(read_frames(plan.chains.features("sdc112", plan.corpora["speech"].utterances)))
+    return read_joined_frames(plan.chains.features("sdc112", plan.corpora["speech"].utterances))
 
 
 def accuracy(ivectors: dict[str, Array], labels: dict[str, tuple[str, str]]) -> float:

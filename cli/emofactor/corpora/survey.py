@@ -32,9 +32,7 @@ def survey(name: str, utterances: list[Utterance], nj: int, work: WorkDir | None
             closing(local_processes(min(nj, len(batches)))) as workers,
             progress_bar(f"check {name}", len(todo)) as show,
         ):
-            for batch, results in zip(batches, workers.map(_measure_all, batches, ahead=32), strict=True):
-                if work and workers.count > 1 and not done:
-                    _import_next_stage()
+            for batch, results in zip(batches, workers.map(_measure_all, batches, ahead=8), strict=True):
                 for (key, utterance), result in zip(batch, results, strict=True):
                     if isinstance(result, str):
                         problems.append(f"{utterance.where}: {result}")
@@ -48,12 +46,6 @@ def survey(name: str, utterances: list[Utterance], nj: int, work: WorkDir | None
     return [
         u._replace(corpus=name, digest=m[0], seconds=m[1]) for u, m in zip(utterances, measured, strict=True)
     ], problems
-
-
-def _import_next_stage() -> None:
-    """A quarter of a second that would otherwise keep all workers waiting."""
-    import emofactor.features.spectra
-    import emofactor.steps.features  # noqa: F401
 
 
 def _measure_all(batch: Sequence[tuple[str, Utterance]]) -> list[tuple[str, float] | str]:

@@ -46,33 +46,18 @@ def read_tree(*sources: Stored) -> Tree:
     return tree
 
 
-def _frame_spans(rows: Rows) -> Iterator[tuple[Extent, list[tuple[int, int]]]]:
-    """Each shard's frames, and where the wanted recordings start and end in them."""
+def read_frames(rows: Rows) -> list[Array]:
+    recordings = []
     for stored, wanted in rows.runs():
         index, data = _extents(stored, ["offsets", "frames"])
         offsets = index.rows(0, index.shape[0]).tolist()
-        yield data, [(offsets[row], offsets[row + 1]) for row in wanted]
-
-
-def read_frames(rows: Rows) -> list[Array]:
-    recordings = []
-    for data, spans in _frame_spans(rows):
-        frames = data.rows(first := min(spans)[0], max(spans)[1])
-        recordings += [frames[start - first : end - first] for start, end in spans]
+        frames = data.rows(first := offsets[min(wanted)], offsets[max(wanted) + 1])
+        recordings += [frames[offsets[row] - first : offsets[row + 1] - first] for row in wanted]
     return recordings
 
 
 def read_joined_frames(rows: Rows) -> Array:
-    """One array, with neighbouring recordings read together: at every call, threads queue for Python's lock."""
-    reads: list[tuple[Extent, int, int]] = []
-    for data, spans in _frame_spans(rows):
-        for start, end in spans:
-            follows = reads and reads[-1][0] is data and reads[-1][2] == start
-            reads.append((data, reads.pop()[1] if follows else start, end))
-    frames, done = np.empty((sum(end - start for _, start, end in reads), *data.shape[1:]), data.dtype), 0
-    for data, start, end in reads:
-        data.read_into(frames[done : (done := done + end - start)], start)
-    return frames
+    return np.concatenate(read_frames(rows))
 
 
 def _read_table(rows: Rows, names: Sequence[str]) -> list[Array]:

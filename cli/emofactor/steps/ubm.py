@@ -13,7 +13,7 @@ from emofactor.models.posteriors import Aligner
 from emofactor.pipeline.jobs import Rows
 from emofactor.pipeline.workers import Workers, in_parts
 from emofactor.steps.context import Context
-from emofactor.steps.reading import read_joined_frames
+from emofactor.steps.reading import read_frames, read_joined_frames
 
 FRAMES_PER_SECOND = 100
 MIN_SAMPLE, SAMPLE_BLOCK = 5_000, 3_200
@@ -65,7 +65,9 @@ def train(context: Context, frames: Rows, settings: Settings, seed: int) -> Tree
 
 def _draw(share: float, seed: int, task: tuple[int, Sequence[Rows]]) -> Array:
     rng = np.random.default_rng([seed, task[0]])
-    return np.concatenate([frames[rng.random(len(frames)) < share] for frames in map(read_joined_frames, task[1])])
+    return np.concatenate(
+        [frames[rng.random(len(frames)) < share] for block in task[1] for frames in read_frames(block)]
+    )
 
 
 def _moments(aligner: Aligner, frames: Array) -> Moments:
