@@ -10,7 +10,7 @@ from emofactor.arrays import Array
 from emofactor.audio import RATE
 from emofactor.component import Amount, Integer, Share
 from emofactor.features import FrontEnd
-from emofactor.features.spectra import EPSILON, HOP, cosine_basis, mel_bank, power_blocks
+from emofactor.features.spectra import EPSILON, HOP, cosine_basis, powers
 from emofactor.kernels import kernel
 
 
@@ -56,10 +56,9 @@ def features(signal: Array, settings: Cepstra) -> Array:
 
 def cepstra(signal: Array, settings: Cepstra) -> tuple[Array, Array]:
     """c1 to cN, (frame, N), and the log energy of each frame."""
-    blocks = power_blocks(signal, round(settings.window_ms * RATE / 1000), settings.preemphasis)
-    energies = np.concatenate([power @ mel_bank(settings.filters) for power in blocks])
+    energies = powers(signal, round(settings.window_ms * RATE / 1000), settings.preemphasis, settings.filters)
     logs = np.log(np.maximum(energies, np.float32(EPSILON)))
-    return logs[:, :-1] @ cosine_basis(settings.filters, settings.cepstra), logs[:, -1]
+    return logs[:-1].T @ cosine_basis(settings.filters, settings.cepstra), logs[-1]
 
 
 def leaky_mean(values: Array, time_constant: float) -> Array:

@@ -9,7 +9,7 @@ from emofactor.arrays import Array
 from emofactor.audio import RATE
 from emofactor.audio.clean import runs
 from emofactor.features import FrontEnd, pitch
-from emofactor.features.spectra import FFT_SIZE, cosine_basis, mel_bank, power_blocks
+from emofactor.features.spectra import FFT_SIZE, cosine_basis, mel_bank, powers
 
 WIDTH = 400
 FILTERS, CEPSTRA = 26, 14
@@ -59,8 +59,8 @@ def functionals(signal: Array) -> Array:
 
 def _spectral_contours(signal: Array) -> tuple[Array, Array, Array, Array]:
     """Log mel bands, cepstra, measures of spectral shape, and log energy, by frame."""
-    power = np.concatenate(list(power_blocks(signal, WIDTH))) + POWER_FLOOR
-    logs = np.log(power @ mel_bank(FILTERS))
+    power = np.add(powers(signal, WIDTH).T, POWER_FLOOR, order="C")
+    logs = np.log(power @ mel_bank(FILTERS).T)
     bands, energy = logs[:, :-1], logs[:, -1]
     magnitude = np.sqrt(power)
     magnitude /= magnitude.sum(axis=1, keepdims=True)

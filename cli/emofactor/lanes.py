@@ -1,0 +1,78 @@
+"""SIMD for kernels: LANES float32 values that are loaded, added, multiplied and stored as one.
+
+numba vectorises only long, plain loops, and an FFT has none. LLVM turns these into the instructions of any processor.
+Importing this module imports numba.
+"""
+
+import operator
+from functools import partial
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 8
+VECTOR, FLOATS = ir.VectorType(ir.FloatType(), LANES), types.Array(types.float32, 1, "C")
+
+
+class LanesType(types.Type):
+    pass
+
+
+Lanes = LanesType("Lanes")
+register_model(LanesType)(partial(models.PrimitiveModel, be_type=VECTOR))
+
+for _operator, _name in {operator.add: "fadd", operator.sub: "fsub", operator.mul: "fmul"}.items():
+    type_callable(_operator)(lambda context: lambda left, right: Lanes if left == right == Lanes else None)
+    lower_builtin(_operator, Lanes, Lanes)(lambda _, builder, __, pair, name=_name: getattr(builder, name)(*pair))
+
+
+def _address(context: Any, builder: Any, array: Any, index: Any) -> Any:
+    return builder.gep(context.make_array(FLOATS)(context, builder, array).data, [index])
+
+
+def _joined(builder: Any, values: list[Any]) -> Any:
+    vector = VECTOR(ir.Undefined)
+    for lane, value in enumerate(values):
+        vector = builder.insert_element(vector, value, ir.IntType(32)(lane))
+    return vector
+
+
+@intrinsic
+def repeated(typing: Any, value: Any) -> Any:
+    return Lanes(types.float32), lambda context, builder, _, given: _joined(builder, [given[0]] * LANES)
+
+
+@intrinsic
+def strided(typing: Any, array: Any, start: Any, step: Any) -> Any:
+    """array[start::step][:LANES]"""
+
+    def build(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        first, step = _address(context, builder, *given[:2]), given[2]
+        addresses = [builder.gep(first, [builder.mul(step, step.type(lane))]) for lane in range(LANES)]
+        return _joined(builder, [builder.load(address) for address in addresses])
+
+    return Lanes(FLOATS, types.intp, types.intp), build
+
+
+def _row(context: Any, builder: Any, array: Any, row: Any) -> Any:
+    return builder.bitcast(_address(context, builder, array, builder.mul(row, row.type(LANES))), VECTOR.as_pointer())
+
+
+@intrinsic
+def load(typing: Any, array: Any, row: Any) -> Any:
+    """array.reshape(-1, LANES)[row]"""
+
+    def build(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        return builder.load(_row(context, builder, *given), align=4)
+
+    return Lanes(FLOATS, types.intp), build
+
+
+@intrinsic
+def store(typing: Any, array: Any, row: Any, values: Any) -> Any:
+    def build(context: Any, builder: Any, _: Any, given: Any) -> None:
+        builder.store(given[2], _row(context, builder, *given[:2]), align=4)
+
+    return types.void(FLOATS, types.intp, Lanes), build
