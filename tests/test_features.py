@@ -1,11 +1,14 @@
 import numpy as np
 import pytest
 import python_speech_features as psf
+from hypothesis import given
+from hypothesis import settings as hypothesis_settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from emofactor import settings
 from emofactor.data.demo import speak
-from emofactor.features import cepstra, functionals, pitch
+from emofactor.features import cepstra, functionals, pitch, spectra
 
 FEATURES = settings.load().features
 SIGNAL = speak(1, "happy", 0).astype(np.float32)
@@ -34,6 +37,20 @@ def test_shifted_deltas_are_deltas_at_later_and_earlier_frames(name, width, shif
     inner = np.arange(10, len(ours) - 30)
     assert ours.shape[1] == width
     assert_allclose(ours[inner, -10 * len(shifts) :], np.hstack([deltas[inner + shift] for shift in shifts]), atol=2e-3)
+
+
+@hypothesis_settings(max_examples=60, deadline=None, derandomize=True)
+@given(st.integers(1, 6000), st.integers(160, 512), st.sampled_from([0.0, 0.97]))
+def test_power_spectra_of_any_length_and_window_equal_those_in_float64(length, width, preemphasis):
+    signal = np.random.default_rng(length).standard_normal(length).astype(np.float32)
+    frames = psf.sigproc.framesig(psf.sigproc.preemphasis(signal.astype(float), preemphasis), width, 160, np.hamming)
+    expected = psf.sigproc.powspec(frames, 512)
+    assert_allclose(spectra.powers(signal, width, preemphasis).T, expected, atol=2e-6 * expected.max())
+
+
+def test_the_mel_bank_is_that_of_python_speech_features():
+    for filters in range(4, 65):
+        assert_allclose(spectra.mel_bank(filters)[:-1], psf.get_filterbanks(filters, 512, 16000), atol=1e-6)
 
 
 def test_leaky_mean_follows_its_recursion():

@@ -1,7 +1,7 @@
 """SIMD for kernels: LANES float32 values that are loaded, added, multiplied and stored as one.
 
 numba vectorises only long, plain loops, and an FFT has none. LLVM turns these into the instructions of any processor.
-Importing this module imports numba.
+numba keeps a kernel until its own file changes, so after an edit here, touch the files that import this one.
 """
 
 import operator
@@ -54,6 +54,18 @@ def strided(typing: Any, array: Any, start: Any, step: Any) -> Any:
         return _joined(builder, [builder.load(address) for address in addresses])
 
     return Lanes(FLOATS, types.intp, types.intp), build
+
+
+@intrinsic
+def total(typing: Any, values: Any) -> Any:
+    def build(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        vector, half = given[0], LANES
+        while half := half // 2:
+            partners = ir.VectorType(ir.IntType(32), LANES)([lane ^ half for lane in range(LANES)])
+            vector = builder.fadd(vector, builder.shuffle_vector(vector, vector, partners))
+        return builder.extract_element(vector, ir.IntType(32)(0))
+
+    return types.float32(Lanes), build
 
 
 def _row(context: Any, builder: Any, array: Any, row: Any) -> Any:

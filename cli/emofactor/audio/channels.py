@@ -3,7 +3,7 @@
 from itertools import permutations
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, uniform_filter1d
+import scipy
 
 from emofactor.arrays import Array
 from emofactor.audio import AudioError
@@ -27,7 +27,9 @@ class Envelopes:
         hop, scale = min(rate // 100, len(samples)), peak_of(samples)
         frames = [(side[: len(side) // hop * hop] / scale).reshape(-1, hop).std(axis=1) for side in samples.T]
         self.frame_rate = rate / hop
-        self.amplitudes = uniform_filter1d(np.array(frames, np.float64), SMOOTHING).clip(1e-7)  # (channel, frame)
+        self.amplitudes = scipy.ndimage.uniform_filter1d(np.array(frames, np.float64), SMOOTHING).clip(
+            1e-7
+        )  # (channel, frame)
 
     def frames_at(self, seconds: Array) -> Array:
         return np.minimum((seconds * self.frame_rate).astype(int), self.amplitudes.shape[1] - 1)
@@ -38,7 +40,7 @@ class Envelopes:
         (first, shared), (_, second) = np.cov(own, theirs)
         related = shared > RELATED_CORRELATION * np.sqrt(first * second)
         if related:  # a far microphone still rings when a near one has fallen silent
-            theirs = maximum_filter1d(theirs, ECHO_SPAN)
+            theirs = scipy.ndimage.maximum_filter1d(theirs, ECHO_SPAN)
         lead = np.sort(20 * np.log10(own / theirs)[self.frames_at(times)])[-MIN_LEAD]
         return lead if related or lead <= 0 else lead + UNRELATED_BONUS_DB
 
@@ -68,4 +70,4 @@ class Balance:
 
 
 def _local_mean(values: Array) -> Array:
-    return uniform_filter1d(values, LEAK_SPAN)
+    return scipy.ndimage.uniform_filter1d(values, LEAK_SPAN)

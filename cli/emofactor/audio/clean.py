@@ -1,17 +1,20 @@
 """The conditioning that makes a result independent of rate, phase, level, DC offset and digital silence."""
 
+import math
+
 import numpy as np
 import soxr
 
 from emofactor.arrays import Array
 from emofactor.audio import MIN_SECONDS, RATE, AudioError
+from emofactor.kernels import kernel
 
 DIGITAL_SILENCE_SECONDS = 0.02
 TARGET_RMS = 0.05
 
 
 def signal_of(samples: Array, rate: int, channel: int | None = None) -> Array:
-    """One channel or the mix, without digital silence and DC. Refuses what is too short to use."""
+    """One channel or the mix, without digital silence. Refuses what is too short to use."""
     check_channel(channel, samples.shape[1])
     if len(samples) < MIN_SECONDS * rate:
         raise AudioError(f"it is too short ({len(samples) / rate:.3f} s; the least is {MIN_SECONDS} s)")
@@ -20,7 +23,7 @@ def signal_of(samples: Array, rate: int, channel: int | None = None) -> Array:
         raise AudioError("it holds only digital silence")
     if len(signal) < MIN_SECONDS * rate:
         raise AudioError(f"it is too short ({len(signal) / rate:.3f} s of sound; the least is {MIN_SECONDS} s)")
-    return centred(signal)
+    return signal
 
 
 def check_channel(channel: int | None, channels: int) -> None:
@@ -43,21 +46,33 @@ def drop_digital_silence(signal: Array, rate: int) -> Array:
 
 def sounding_ranges(signal: Array, rate: int) -> Array:
     """(range, 2): what lies between the zeros at the ends, and between long runs of one value."""
+    return _sounding_ranges(np.ascontiguousarray(signal, np.float32), math.ceil(DIGITAL_SILENCE_SECONDS * rate))
+
+
+@kernel
+def _sounding_ranges(signal: Array, long: int) -> Array:
     first, last = 0, len(signal)
-    if not signal[0] or not signal[-1]:
-        sounding = (signal != 0).tobytes()
-        first, last = max(0, sounding.find(1)), sounding.rfind(1) + 1
-    signal = signal[first:last]
-    probes = signal[:: int(DIGITAL_SILENCE_SECONDS * rate) // 4]
-    if not ((probes[3:] == probes[2:-1]) & (probes[3:] == probes[1:-2]) & (probes[3:] == probes[:-3])).any():
-        return np.array([[first, last]])  # a long run would hold four probes
-    starts, ends = runs(signal[1:] == signal[:-1])
-    long = ends - starts >= DIGITAL_SILENCE_SECONDS * rate
-    return first + np.c_[np.r_[0, ends[long] + 1], np.r_[starts[long], len(signal)]]
+    while last and not signal[last - 1]:
+        last -= 1
+    while first < last and not signal[first]:
+        first += 1
+    edges, count, probe = np.empty(2 + 2 * (last // long), np.int64), 1, first
+    while probe < last:  # every long run holds a probe
+        start = end = probe
+        while start > first and signal[start - 1] == signal[probe]:
+            start -= 1
+        while end + 1 < last and signal[end + 1] == signal[probe]:
+            end += 1
+        if end - start >= long:
+            edges[count], edges[count + 1] = start, end + 1
+            count += 2
+        probe = end + long
+    edges[0], edges[count] = first, last
+    return edges[: count + 1].reshape(-1, 2)
 
 
 def joined(signal: Array, ranges: Array) -> Array:
-    parts = [signal[start:end] for start, end in ranges]
+    parts = [signal[start:end] for start, end in ranges.tolist()]
     return parts[0] if len(parts) == 1 else np.concatenate([signal[:0], *parts])
 
 
@@ -77,14 +92,28 @@ def peak_of(signal: Array) -> float:
     return float(max(signal.max(), -signal.min(), 1e-30))
 
 
-def centred(signal: Array, peak: float = 0.0) -> Array:
-    """At a peak of about 1, since float files come at any scale, and without DC."""
-    signal = signal / (peak or peak_of(signal))
-    signal -= np.float32(signal.mean(dtype=np.float64))
-    return signal
-
-
 def levelled(signal: Array) -> Array:
-    signal = centred(signal)
-    signal *= np.float32(TARGET_RMS / max(np.sqrt(np.einsum("s,s->", signal, signal) / len(signal)), 1e-12))
-    return signal
+    """At one loudness, since float files come at any scale, and without DC."""
+    return levelled_by(signal)[0]
+
+
+def levelled_by(signal: Array, multiple: int = 1) -> tuple[Array, float]:
+    """And the gain that did it. Zeros fill it to a multiple of so many samples."""
+    return _level(np.ascontiguousarray(signal, np.float32), multiple)
+
+
+@kernel
+def _level(signal: Array, multiple: int) -> tuple[Array, float]:
+    total = squares = 0.0
+    for n in range(len(signal)):
+        sample = np.float64(signal[n])
+        total += sample
+        squares += sample * sample
+    mean = total / len(signal)
+    offset = np.float32(mean)
+    gain = np.float32(TARGET_RMS / np.sqrt(max(squares / len(signal) - mean * mean, 1e-14 * mean * mean, 1e-70)))
+    out = np.empty(len(signal) + -len(signal) % multiple, np.float32)
+    for n in range(len(signal)):
+        out[n] = (signal[n] - offset) * gain
+    out[len(signal) :] = 0
+    return out, float(gain)

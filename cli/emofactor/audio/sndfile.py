@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from functools import cache
 
 import numpy as np
 import soundfile
@@ -39,7 +38,7 @@ def sndfile_stream(content: Content, stack: ExitStack, salvage: Callable[[], Str
         return None
     if sound.frames >= UNKNOWN_LENGTH:
         return None
-    salvage, fresh = cache(salvage), [sound]
+    fresh, salvaged = [sound], list[Stream]()
 
     def blocks_from(start: int) -> Iterator[Array]:
         try:  # some codings cannot seek, so each pass opens the file anew
@@ -48,9 +47,11 @@ def sndfile_stream(content: Content, stack: ExitStack, salvage: Callable[[], Str
                     yield block
                     start += len(block)
         except soundfile.LibsndfileError as error:
-            if (salvage().rate, salvage().channels) != (rate, channels):
+            if not salvaged:
+                salvaged.append(salvage())
+            if (salvaged[0].rate, salvaged[0].channels) != (rate, channels):
                 raise AudioError(f"it is damaged or cut short ({error.error_string})") from error
-            yield from salvage().blocks(start)
+            yield from salvaged[0].blocks(start)
 
     rate, channels = sound.samplerate, sound.channels
     return Stream(rate, channels, sound.frames / rate, blocks_from)

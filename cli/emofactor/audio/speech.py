@@ -7,22 +7,21 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from emofactor.arrays import Array
 from emofactor.audio import MIN_SECONDS, RATE
 from emofactor.audio.channels import Balance, Envelopes
 from emofactor.audio.clean import (
-    centred,
     check_channel,
     joined,
     levelled,
+    levelled_by,
     mix,
-    peak_of,
     resample,
     sounding_ranges,
 )
 from emofactor.audio.pauses import FRAME_RATE, HOP, frame_levels, sound_frames
+from emofactor.kernels import compiled
 
 CHUNK_SECONDS = 90  # at most this much is analysed at a time
 # In frames:
@@ -46,7 +45,7 @@ class Speech(NamedTuple):
     @property
     def signal(self) -> Array:
         """What a front end takes."""
-        padding = np.argmax(self.frames[-1, ::-1] != 0)
+        padding = 0 if self.frames[-1, -1] else (self.frames[-1, ::-1] != 0).argmax()
         return levelled(self.frames.ravel()[: self.frames.size - padding])
 
 
@@ -68,7 +67,7 @@ def speech_in(
             balance = balance or Balance(samples.shape[1])
             found = _speech_of_mix(samples, rate, screen, balance)
         if len(found.times):
-            yield found._replace(times=found.times + offset)
+            yield found._replace(times=found.times + offset) if offset else found
 
 
 def pieces(speech: Iterable[Speech], longest: int = MAX_PIECE, shortest: int = MIN_PIECE) -> Iterator[Speech]:
@@ -78,8 +77,8 @@ def pieces(speech: Iterable[Speech], longest: int = MAX_PIECE, shortest: int = M
         if rest:
             found = Speech(np.concatenate([rest.frames, found.frames]), np.r_[rest.times, found.times], found.channel)
         while len(found.times) > longest:
-            levels = frame_levels(centred(found.frames[: longest + shortest].ravel()))
-            cut = shortest + int(uniform_filter1d(levels, 15)[shortest:-shortest].argmin())
+            levels = frame_levels(levelled(found.frames[: longest + shortest].ravel()))
+            cut = shortest + int(np.convolve(levels, np.ones(15), "same")[shortest:-shortest].argmin())
             yield found.part(slice(cut))
             found = found.part(slice(cut, None))
         rest = found
@@ -128,14 +127,36 @@ def _speech_of(
     signal = joined(signal, ranges)
     if len(signal) < MIN_SECONDS * rate:
         return Speech(np.zeros((0, HOP), np.float32), np.zeros(0), channel)
-    signal = resample(centred(signal, scale := peak_of(signal)), rate)
-    if padding := -len(signal) % HOP:
-        signal = np.concatenate([signal, np.zeros(padding, np.float32)])
-    levels = frame_levels(signal)
-    positions, ends = np.arange(len(levels)) * (rate * HOP / RATE), np.cumsum(ranges[:, 1] - ranges[:, 0])
-    times = (positions + (ranges[:, 1] - ends)[np.searchsorted(ends[:-1], positions, "right")]) / rate
-    kept = sound_frames(levels, envelopes.leaks(channel)[envelopes.frames_at(times)] if envelopes else None)
+    signal, gain = levelled_by(signal, HOP if rate == RATE else 1)
+    if rate != RATE:
+        signal = np.pad(signal := resample(signal, rate), (0, -len(signal) % HOP))
+    times = _frame_times(ranges, len(signal) // HOP, rate)
+    kept = sound_frames(
+        frame_levels(signal), envelopes.leaks(channel)[envelopes.frames_at(times)] if envelopes else None
+    )
     marks = screen(signal, kept) if screen else kept
-    frames = signal.reshape(-1, HOP)[kept := marks > 0]
-    frames *= scale
-    return Speech(frames, times[kept], channel, marks[kept])
+    rows = marks.nonzero()[0]
+    return Speech(_gather(signal.reshape(-1, HOP), rows, 1 / gain), times[rows], channel, marks[rows])
+
+
+@compiled
+def _frame_times(ranges: Array, count: int, rate: int) -> Array:
+    """Where the frames of the joined ranges lie in the recording."""
+    times, current, dropped = np.empty(count), 0, ranges[0, 0]
+    for t in range(count):
+        position = t * rate / FRAME_RATE
+        while current + 1 < len(ranges) and position + dropped >= ranges[current, 1]:
+            dropped += ranges[current + 1, 0] - ranges[current, 1]
+            current += 1
+        times[t] = (position + dropped) / rate
+    return times
+
+
+@compiled
+def _gather(frames: Array, rows: Array, scale: float) -> Array:
+    """frames[rows] * scale"""
+    out = np.empty((len(rows), frames.shape[1]), np.float32)
+    for place, row in enumerate(rows):
+        for n in range(frames.shape[1]):
+            out[place, n] = frames[row, n] * np.float32(scale)
+    return out

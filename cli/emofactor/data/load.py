@@ -48,5 +48,5 @@ def pieces_in(samples: Array, rate: int, channel: int | None = None) -> list[Arr
         raise AudioError(f"{error}; list it in a table with a 'channel' column (1 is the left)") from error
     if found:
         return found
-    whole = resample(signal_of(samples, rate, channel), rate)
+    whole = resample(levelled(signal_of(samples, rate, channel)), rate)
     return [levelled(part) for part in np.array_split(whole, -(-len(whole) // (MAX_PIECE * HOP)))]

@@ -4,14 +4,17 @@ import time
 from collections.abc import Sequence
 from contextlib import closing
 
+import numpy as np
+from xxhash import xxh3_128_hexdigest
+
 from emofactor.audio import AudioError
 from emofactor.data.utterance import Utterance
 from emofactor.progress import progress_bar
-from emofactor.store.fingerprint import digest, file_state, fingerprint
+from emofactor.store.fingerprint import LENGTH, file_state
 from emofactor.store.workdir import WorkDir
 from emofactor.workers import Workers, in_parts
 
-VERSION = 2  # raise it when the same file would get another digest
+VERSION = 3  # raise it when the same file would get another digest
 BATCH = 32
 SAVE_EVERY_SECONDS = 60
 Measure = tuple[str, float, list[str]]  # digest, seconds, warnings
@@ -78,4 +81,4 @@ def measure(utterance: Utterance, keep_speech: bool = False) -> Measure | str:
             clean_pieces(utterance, (samples, rate))  # refuses different people on different channels
     except AudioError as error:
         return str(error)
-    return fingerprint(rate, digest(signal.data)), len(samples) / rate, warnings
+    return xxh3_128_hexdigest(np.ascontiguousarray(signal).data, rate)[:LENGTH], len(samples) / rate, warnings
