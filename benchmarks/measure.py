@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import sys
 import timeit
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from emofactor.data.utterance import Utterance
 
 OUT = Path(__file__).with_name("out")
 EMOFACTOR = [sys.executable, "-m", "emofactor"]
+RUNS = 3  # of the short steps, whose median counts
 CONFIG = settings.load()
 IVECTOR = CONFIG.representations["ivector"]
 # A child's peak memory starts at its parent's, so a small process stands between.
@@ -46,6 +48,17 @@ class Cost:
 
     def __str__(self) -> str:
         return f"{self.cpu:8.2f} s CPU {self.wall:8.2f} s wall {self.megabytes:6.0f} MB"
+
+
+def median(costs: Iterable[Cost]) -> Cost:
+    ordered = sorted(costs, key=lambda cost: cost.wall)
+    return ordered[len(ordered) // 2]
+
+
+def remove(folder: Path, *names: str) -> None:
+    """Before a run: to replace a file, it would wait for the disk."""
+    for name in names:
+        (folder / name).unlink(missing_ok=True)
 
 
 def shell(script: str, folder: Path) -> Cost:

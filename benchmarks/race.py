@@ -24,13 +24,15 @@ def use_one_core() -> None:
 
 
 def repeat(folder: Path) -> None:
-    """List a data directory's recordings again under other ids, until it is long enough. Neither side reuses work."""
+    """Link a data directory's recordings under other names, until it is long enough. Neither side can reuse work."""
     once = datadir.read(folder).utterances
     seconds, listed = [soundfile.info(u.path).duration for u in once], list(once)
     total = sum(seconds)
     while total < HOURS * 3600:
         copy, row = divmod(len(listed), len(once))
-        listed.append(once[row]._replace(id=f"{once[row].id}-{copy}"))
+        name, speaker = f"copy{copy}-{once[row].id}", f"copy{copy}-{once[row].speaker}"
+        os.link(once[row].path, path := folder / f"{name}.wav")
+        listed.append(once[row]._replace(id=name, speaker=speaker, path=str(path)))
         total += seconds[row]
     for name, text in datadir.render(listed).items():
         (folder / name).write_text(text)
@@ -44,19 +46,17 @@ def main(folder: Path) -> None:
     data_directory(folder / "unseen", unseen)
     ours.pipeline(folder, "unseen", 1)  # compiles the kernels, as any first run does
     (folder / "feats.h5").rename(folder / "held-out.h5")
-    (folder / "one").write_text(unseen[0].id)
 
     use_one_core()
-    start_up = emofactor(folder, "extract-factors", "--utterances", "one", "tv.h5", "held-out.h5", "one.h5")
-    for name in ("ubm.h5", "stats.h5", "tv.h5", "vectors.h5"):  # replacing a file would wait for the disk
-        (folder / name).unlink()
+    start_up = ours.start_up(folder, unseen, 1)
     costs = ours.race(folder)
     emofactor(folder, "export", "feats.h5", "--output", "feats.ark")
     rows = Rows.of(folder / "feats.h5", None)
     frames, width = rows.places[-1].end, rows.shapes["frames"][0]
     (folder / "frames").write_text(str(frames))
     print(f"{frames:,} frames of {width} values, {IVECTOR.ubm.mixtures} Gaussians, rank {kaldi.TV.rank}")
-    print(f"start-up of one of our commands, which each figure but the iterations includes: {start_up}", flush=True)
+    for command, cost in start_up.items():
+        print(f"start-up of {command:<17}{cost}, which each figure but the iterations includes", flush=True)
     theirs = kaldi.race(folder)
     ratios = {step: round(theirs[step].wall / cost.wall, 2) for step, cost in costs.items()}
     for step, cost in costs.items():

@@ -14,7 +14,7 @@ from emofactor.data import datadir, emodb, librispeech, manifest
 from emofactor.data.utterance import Utterance
 from emofactor.store import archive
 from emofactor.store.rows import Rows
-from measure import CONFIG, OUT, Cost, corpus, data_directory, emofactor
+from measure import CONFIG, OUT, RUNS, Cost, corpus, data_directory, emofactor, median, remove
 
 # name -> hours, and the sizes that differ from the recipe's
 CASES = {
@@ -37,23 +37,26 @@ def repeated(recordings: list[Utterance], hours: float) -> list[Utterance]:
 
 def ivectors(name: str, folder: Path) -> None:
     hours, sizes = CASES[name]
-    wav = data_directory(folder / "wav", librispeech.read(corpus("librispeech")).utterances[:400])
+    recordings = librispeech.read(corpus("librispeech")).utterances[:400]
+    wav = data_directory(folder / "wav", recordings)
     (folder / "speech").mkdir()
     for file, text in datadir.render(utterances := repeated(datadir.read(wav).utterances, hours)).items():
         (folder / "speech" / file).write_text(text)
     (folder / "c.yaml").write_text(json.dumps({"representations": {"ivector": sizes}}))
     print(f"\n{name}: {hours:.1f} h, {len(utterances):,} utterances, {sizes or 'default sizes'}")
-    totals = {}
-    for threads in (1, 2) if name == "7h" else (2,):
-        for path in folder.glob("*.h5"):
-            path.unlink()
+    runs: dict[int, list[Cost]] = {1: [], 2: []}
+    for threads in [1, 2] * RUNS if name == "7h" else [2]:
+        remove(folder, *ours.OUTPUTS)
         costs = ours.pipeline(folder, "speech", threads, "c.yaml")
-        totals[threads] = sum(costs.values(), Cost())
+        runs[threads].append(sum(costs.values(), Cost()))
         print("".join(f"{command:<18}{cost}\n" for command, cost in costs.items()), end="")
         disk = sum(path.stat().st_size for path in folder.glob("*.h5")) / 1e9
-        print(f"{f'{threads} thread(s)':<18}{totals[threads]}, {disk:.1f} GB on disk", flush=True)
-    if 1 in totals:
-        print(f"two threads are {totals[1].wall / totals[2].wall:.2f} times as fast as one")
+        print(f"{f'{threads} thread(s)':<18}{runs[threads][-1]}, {disk:.1f} GB on disk", flush=True)
+    if runs[1]:
+        one, two = (median(runs[threads]).wall for threads in runs)
+        idle = sum(cost.wall for cost in ours.start_up(folder, recordings, 1).values())
+        print(f"medians of {one:.1f} s and {two:.1f} s: two threads are {one / two:.2f} times as fast as one")
+        print(f"apart from {idle:.1f} s of start-up: {(one - idle) / (two - idle):.2f} times")
 
 
 def back_end(folder: Path) -> None:

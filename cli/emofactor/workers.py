@@ -13,9 +13,11 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
 from emofactor.errors import UserError
+from emofactor.handover import Slots
 
 Item = TypeVar("Item")
 HELD_BYTES = 4 << 30
+SPARE_SLOTS, MAX_SLOTS = 4, 32  # for results that wait, or are being written
 STOPPING = threading.Event()  # tells the other threads that one has failed, or that the user pressed Ctrl-C
 
 
@@ -25,8 +27,10 @@ class Workers:
     def __init__(self, count: int = 1, processes: bool = False) -> None:
         self.count = count
         self._pool: Executor | None = None
+        self._slots = Slots(0)
         if count > 1 and processes and sys.platform == "linux":  # macOS's system libraries do not survive a fork
-            self._pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _serve, (os.getpid(),))
+            self._slots, fork = Slots(min(count + SPARE_SLOTS, MAX_SLOTS)), multiprocessing.get_context("fork")
+            self._pool = ProcessPoolExecutor(count, fork, _serve, (os.getpid(), self._slots))
         elif count > 1:
             self._pool = ThreadPoolExecutor(count)
 
@@ -34,7 +38,7 @@ class Workers:
         """At most `count + ahead` results are held at a time."""
         if pool := self._pool:
             try:
-                yield from in_order(lambda item: pool.submit(function, item), items, self.count + ahead)
+                yield from in_order(lambda item: self._slots.submit(pool, function, item), items, self.count + ahead)
             except BrokenProcessPool as error:
                 raise UserError("a worker process died; if memory ran out, lower --nj") from error
             return
@@ -64,7 +68,8 @@ class Workers:
             STOPPING.clear()
 
 
-def _serve(parent: int) -> None:
+def _serve(parent: int, slots: Slots) -> None:
+    slots.inherit()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     end_unless(lambda: os.getppid() == parent)
 

@@ -1,6 +1,8 @@
 """The commands of stages 1 to 7. Given files, each does one job; given a work directory, all of its jobs there."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -126,9 +128,16 @@ def _run_alone(name: str, files: tuple[Path, ...], options: dict[str, Any], nj: 
     data = {"data": inputs.pop()} if "DATA" in expected else {}
     job = Job(name, tuple(inputs), output, options | data, nj)
     job.check_output()
-    key = job.fingerprint()
-    with closing(workers_for([job], nj, cluster, output.parent, alone=True)) as workers, progress_bar(name, 1) as show:
-        job.execute(key, workers, show)
+    with (
+        ThreadPoolExecutor(1) as spare,
+        closing(workers_for([job], nj, cluster, output.parent, alone=True)) as workers,
+        progress_bar(name, 1) as show,
+    ):
+        if nj > 1 and inputs:  # a second core hashes them while the first loads the kernels
+            job.module.facts(job)
+            job.execute(spare.submit(job.fingerprint).result, workers, show)
+        else:
+            job.execute(partial(str, job.fingerprint()), workers, show)
         show(1)
 
 

@@ -12,7 +12,7 @@ from emofactor.arrays import Array
 from emofactor.kernels import kernel
 from emofactor.models.inverses import inverses
 from emofactor.models.stats import Stats
-from emofactor.models.sums import SLICE_VALUES, Terms
+from emofactor.models.sums import Spread, Terms
 
 MATRIX_VALUES = 1 << 18  # rank x rank matrices are handled this many values at a time
 PCA_RELEVANCE = 4.0
@@ -154,14 +154,18 @@ def covariance_times(stats: Stats, basis: Array, weights: Array) -> Terms:
     return [(vectors, vectors @ basis)]
 
 
-def principal_axes(product: Array) -> tuple[Array, Array]:
+def principal_axes(product: Array, spread: Spread = map) -> tuple[Array, Array]:
     """An orthonormal basis of the columns, and its singular values. Axes that the data lack are zero."""
-    parts = np.array_split(product, -(-product.size // SLICE_VALUES))  # each is in float64 for a moment
-    squares, rotation = np.linalg.eigh(sum(exact.T @ exact for exact in (part.astype(np.float64) for part in parts)))
+
+    def gram(part: Array) -> Array:
+        return (exact := part.astype(np.float64)).T @ exact
+
+    parts = np.array_split(product, -(-product.size // MATRIX_VALUES))  # each is in float64 for a moment
+    squares, rotation = np.linalg.eigh(sum(spread(gram, parts)))
     values, rotation = np.sqrt(np.maximum(squares[::-1], 0)), rotation[:, ::-1]
     present = values > 1e-5 * values[0]
     rotation = rotation * (present / np.where(present, values, 1))
-    return np.concatenate([(part @ rotation).astype(np.float32) for part in parts]), values * present
+    return np.concatenate(list(spread(lambda part: (part @ rotation).astype(np.float32), parts))), values * present
 
 
 def pca_start(axes: Array, scatter: Array, count: int, weights: Array) -> Array:

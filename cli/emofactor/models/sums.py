@@ -8,13 +8,14 @@ import numpy as np
 from emofactor.arrays import Array
 
 Terms = Sequence[tuple[Array, Array]]  # pairs of (recording, row) and (recording, column)
+Spread = Callable[[Any, Iterable[Any]], Iterable[Any]]  # a map, perhaps on threads
 SLICE_VALUES = 1 << 22
 
 
 class Sums(list[Array]):
     """For each pair of terms, the sum of left' x right: (row, column)."""
 
-    def add(self, terms: Terms, spread: Callable[[Any, Iterable[Any]], Iterable[Any]] = map) -> Self:
+    def add(self, terms: Terms, spread: Spread = map) -> Self:
         """`spread` may run the slices of a large sum side by side."""
 
         def add_slice(part: tuple[Array, Array, Array]) -> None:

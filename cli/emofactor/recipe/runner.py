@@ -119,7 +119,7 @@ def _execute(
 ) -> tuple[str, float]:
     (job, key), started = order, time.monotonic()
     try:
-        return job.execute(key, workers or Workers(), show), time.monotonic() - started
+        return job.execute(lambda: key, workers or Workers(), show), time.monotonic() - started
     except UserError as error:
         raise UserError(f"{error}\nThe job was: {job.line()}") from error
 

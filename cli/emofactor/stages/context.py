@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +13,8 @@ import numpy as np
 from emofactor.arrays import Settings, Tree
 from emofactor.store import archive
 from emofactor.workers import Item, Workers
+
+AHEAD = 2  # results that may wait to be written
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ class Product(NamedTuple):
 @dataclass
 class Context:
     output: Path
-    fingerprint: str
+    fingerprint: Callable[[], str]  # may wait until the inputs are hashed
     workers: Workers
     show: Callable[[float], object]
 
@@ -37,19 +38,25 @@ class Context:
         return self.output.with_name(f".{self.output.name}.checkpoint")
 
     def map(self, function: Callable[[Item], Any], items: Sequence[Item]) -> Iterator[Any]:
-        for done, result in enumerate(self.workers.map(function, items), 1):
+        for done, result in enumerate(self.workers.map(function, items, AHEAD), 1):
             yield result
             self.show(done / len(items))
 
     def iterate(self, updates: Sequence[Callable[[Tree], Tree]]) -> Tree:
         """Pass a state through the updates, saving it after each. A rerun goes on from the last one saved."""
-        header, state = archive.Header("checkpoint", self.fingerprint), {}
-        if self.checkpoint.exists() and archive.read_header(self.checkpoint) == header:
+
+        def header() -> archive.Header:
+            return archive.Header("checkpoint", self.fingerprint())
+
+        def save(state: Tree) -> None:
+            archive.write(self.checkpoint, header(), state, durable=False)
+
+        state = {}
+        if self.checkpoint.exists() and archive.read_header(self.checkpoint) == header():
             state = archive.read(self.checkpoint)[1]
         first = int(state.pop("updates_done", 0))
         if first:
             log.info("%s: resuming after step %d of %d", self.output, first, len(updates))
-        save = partial(archive.write, self.checkpoint, header, durable=False)
         with ThreadPoolExecutor(1) as writer:  # the workers go on meanwhile, so an update must not change its input
             for done, update in enumerate(updates[first:], first):
                 saving = writer.submit(save, state | {"updates_done": done}) if done > first else None

@@ -81,7 +81,7 @@ def read_stats(rows: Rows) -> Stats:
 
 
 def aligned(ubm: Gmm, frames: Rows) -> Stats:
-    recordings = (recording for block in frames.blocks() for recording in block.frames())
+    recordings = (recording for block in frames.long_blocks(ubm.means.size) for recording in block.frames())
     return Stats(*Aligner(ubm).statistics(recordings, len(frames)))
 
 

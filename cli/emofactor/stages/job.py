@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from importlib import import_module
+from itertools import chain, islice
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
@@ -69,12 +70,16 @@ class Job:
         inputs = [[content(path) for path in rows.parts(source)] for source in self.inputs]
         return fingerprint(code_version(self.module.__name__), self.module.facts(self), inputs)
 
-    def execute(self, key: str, workers: Workers, show: Callable[[float], object] = lambda share: None) -> str:
-        """Write the output under the fingerprint `key`, and return its checksum."""
+    def execute(
+        self, key: Callable[[], str], workers: Workers, show: Callable[[float], object] = lambda share: None
+    ) -> str:
+        """Write the output under the fingerprint that `key` gives, and return its checksum."""
         context = Context(self.output, key, workers, show)
         product = self.module.run(context, *self.inputs, **self.module.facts(self))
-        header = archive.Header(STAGES[self.command].kind, key, product.settings, product.description)
-        checksum = archive.write(self.output, header, product.tree, product.blocks, durable=False)
+        blocks = iter(product.blocks)
+        blocks = chain(list(islice(blocks, 1)), blocks)  # the work starts while the inputs may still be hashed
+        header = archive.Header(STAGES[self.command].kind, key(), product.settings, product.description)
+        checksum = archive.write(self.output, header, product.tree, blocks, durable=False)
         context.finish()
         return checksum
 

@@ -39,7 +39,7 @@ def train(
         shape = size, rank + OVERSAMPLING
         axes = state["axes"] if state else np.random.default_rng(seed).standard_normal(shape, np.float32)
         (product,) = total(partial(subspace.covariance_times, basis=axes, weights=weights), sample)
-        return dict(zip(("axes", "scatter"), subspace.principal_axes(product), strict=True))
+        return dict(zip(("axes", "scatter"), subspace.principal_axes(product, workers.local.map), strict=True))
 
     def start(state: Tree) -> Tree:
         state, count = power_step(state), sum(rows for rows, _ in sample)

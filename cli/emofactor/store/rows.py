@@ -24,6 +24,7 @@ PARTS_SUFFIX = ".parts"  # a list of archives that are read as one
 ARRAYS = ("frames", "vectors", "zero", "first", "scores")
 BLOCK_SECONDS, BATCH_ROWS, FRAMES_PER_SECOND = 120, 256, 100
 BATCH_VALUES = 1 << 25
+LONG_BLOCK_SECONDS, LONG_BLOCK_VALUES = 480, 1 << 21
 MAX_NAMED = 10
 NO_AUDIO = np.zeros(0, np.uint64)
 
@@ -110,12 +111,12 @@ class Rows:
     def take(self, rows: Iterable[int]) -> "Rows":
         return Rows(self.source, [self.places[row] for row in rows])
 
-    def block_ranges(self) -> list[range]:
+    def block_ranges(self, seconds: float = 0, rows: float = math.inf) -> list[range]:
         """Consecutive rows that are read together. Like the order of sums, they depend on these rows alone."""
         blocks, start, held = [], 0, 0.0
         for end, place in enumerate(self.places, 1):
             held += place.seconds
-            if held >= BLOCK_SECONDS or end == len(self):
+            if held >= (seconds or BLOCK_SECONDS) or end - start >= rows or end == len(self):
                 blocks.append(range(start, end))
                 start, held = end, 0.0
         return blocks
@@ -123,10 +124,15 @@ class Rows:
     def blocks(self) -> list["Rows"]:
         return [self.take(block) for block in self.block_ranges()]
 
+    def long_blocks(self, row_values: int) -> list["Rows"]:
+        """For work that makes so many values of each row. With fewer reads, threads seldom wait for HDF5's lock."""
+        return [self.take(block) for block in self.block_ranges(LONG_BLOCK_SECONDS, LONG_BLOCK_VALUES / row_values)]
+
     def batches(self) -> list["Rows"]:
-        """Equal parts with enough rows for efficient matrix products."""
+        """Equal parts with enough rows for efficient matrix products: one, or an even number."""
         size = max(1, min(BATCH_ROWS, BATCH_VALUES // math.prod(self.shapes.get("first", ()))))
-        return [self.take(rows) for rows in in_parts(range(len(self)), -(-len(self) // size))]
+        count = -(-len(self) // size)
+        return [self.take(rows) for rows in in_parts(range(len(self)), count + count % 2 * (count > 1))]
 
     def frames(self) -> list[Array]:
         return np.split(self.table("frames"), np.cumsum([place.end - place.start for place in self.places[:-1]]))
