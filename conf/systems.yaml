@@ -87,7 +87,7 @@ backends:
   wide-svm: {like: svm, cost: 0.003}
   dnn: {type: dnn, layers: 2, nodes: 128, penalty: 0.1, epochs: 40}
   cnn: {type: cnn, channels: 16, penalty: 0.001, epochs: 20}
-  ridge: {type: ridge, penalty: 0.3}   # times the number of training conditions
+  ridge: {type: ridge, penalty: 0.3}   # times the number of versions of a recording, clean and degraded
 
 systems:
   ef-gb:
@@ -99,6 +99,7 @@ systems:
     speaker_scaling: false      # also normalise the vectors by speaker
     enrolment_weight: 0.5       # the share of the enrolled offset that speaker scaling removes
     augment: [none, enrolled]   # rows trained on the degraded copies even for a clean task
+    one_copy: false             # each recording is degraded in one of those ways, not in all
     calibration_folds: 1        # of three groups of training speakers, how many are held out in turn
     two_level: false
     multilingual: false         # trains on all languages, in the multilingual recipe
@@ -144,7 +145,7 @@ systems:
     scaling: standard
     speaker_scaling: true
     calibration_folds: 3
-  encoder: {like: light, vectors: [encoder]}
+  encoder: {like: light, vectors: [encoder], one_copy: true}
   # The second paper's method on the encoder's vectors: its language identification, and its two levels.
   lid-encoder: {like: ivector-gb, vectors: [encoder], backend: ridge, scaling: standard}
   twolevel-encoder: {like: lid-encoder, two_level: true, multilingual: true}

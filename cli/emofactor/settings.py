@@ -57,6 +57,7 @@ class SystemSettings(Section):
     speaker_scaling: bool
     enrolment_weight: Amount
     augment: Names
+    one_copy: bool
     calibration_folds: Annotated[Count, Field(le=3)]
     two_level: bool
     multilingual: bool
@@ -108,6 +109,8 @@ class Config(Catalogue):
             by_speaker = any(entry.by_speaker for entry in self.representations_of(name))
             if by_speaker and system.speaker_scaling and "enrolled" in system.speaker_norms:
                 raise UserError("enrolled emotion factors already remove the speaker, so they take no speaker_scaling")
+            if by_speaker and system.one_copy:
+                raise UserError("emotion factors learn each speaker under each condition, so they take no one_copy")
         return self
 
     @property

@@ -1,7 +1,7 @@
 """A set of utterances in a fixed order, known by the fingerprint of its audio."""
 
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +16,10 @@ SHARD_SECONDS = 240  # an archive costs some milliseconds, however little it hol
 def audio_number(digest: str) -> np.uint64:
     """A digest as archives hold it."""
     return np.uint64(int(digest[:16], 16))
+
+
+def dealt_condition(utterance: Utterance, conditions: Sequence[str]) -> str:
+    return conditions[int(utterance.digest, 16) % len(conditions)]
 
 
 class Selection:
@@ -35,6 +39,10 @@ class Selection:
 
     def under(self, *conditions: str) -> "Selection":
         return Selection(u._replace(condition=condition) for condition in conditions for u in self)
+
+    def dealt(self, *conditions: str) -> "Selection":
+        """Each recording under one of the conditions. Its audio picks that, so it is the same in every fold."""
+        return Selection(u._replace(condition=dealt_condition(u, conditions)) for u in self)
 
     def column(self, field: str) -> list[str]:
         return [getattr(u, field) for u in self]

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from emofactor.data import manifest
-from emofactor.data.selection import Selection
-from emofactor.data.utterance import CLEAN, DIMENSIONS
+from emofactor.data.selection import Selection, dealt_condition
+from emofactor.data.utterance import CLEAN, DIMENSIONS, Utterance
 from emofactor.recipe.corpora import DEGRADED, Corpus
 from emofactor.recipe.experiment import is_background
 from emofactor.recipe.graph import Cost, Graph, Listed
@@ -18,6 +18,7 @@ from emofactor.store.fingerprint import fingerprint
 from emofactor.store.rows import FRAMES_PER_SECOND, PARTS_SUFFIX
 
 FLOAT_BYTES, MAX_NAME = 4, 100
+ONCE = ".once"  # in the names of what has one degraded copy of each recording
 
 
 class Training(NamedTuple):
@@ -52,20 +53,29 @@ class Chains:
     def _sources(self, utterances: Selection) -> list[tuple[str, str]]:
         return list(dict.fromkeys((u.corpus, u.condition) for u in utterances))
 
-    def _joined(self, folder: Path, utterances: Selection, archives_of: Callable[[str, str], list[Path]]) -> Path:
+    def _joined(
+        self, folder: Path, utterances: Selection, archives_of: Callable[[str, str], list[Path]], variant: str = ""
+    ) -> Path:
         """The archives of each corpus and condition among the utterances."""
         sources = self._sources(utterances)
         name = ".".join("+".join(dict.fromkeys(names)) for names in zip(*sources, strict=True))
         name = name if len(name) < MAX_NAME else f"{name[:MAX_NAME]}-{fingerprint(sources)[:6]}"
         archives = [path for source in sources for path in archives_of(*source)]
-        return self.graph.joined(folder / f"{name}{PARTS_SUFFIX}", archives)
+        return self.graph.joined(folder / f"{name}{variant}{PARTS_SUFFIX}", archives)
 
-    def _shards(self, name: str, corpus: str, condition: str) -> list[Path]:
-        """Of the whole corpus, so that every task shares them."""
+    def _is_dealt(self, utterance: Utterance) -> bool:
+        """Whether it is the copy that a system with `one_copy` trains on."""
+        conditions = self.config.augmentation
+        return len(conditions) > 1 and dealt_condition(utterance, conditions) == utterance.condition
+
+    def _shards(self, name: str, corpus: str, condition: str, dealt: bool) -> list[Path]:
+        """Of the whole corpus, so that every task shares them; or of its recordings that were dealt this condition."""
         front_end, folder, shards = self.config.features[name], self.graph.folder / "features" / name, []
         options: Any = {"features": name, "config": self.settings, "seed": None if condition == CLEAN else self.seed}
-        for number, shard in enumerate(self._whole(corpus, condition).shards, 1):
-            output = folder / corpus / condition / f"{number}.h5"
+        for number, whole in enumerate(self._whole(corpus, condition).shards, 1):
+            if not (shard := whole.where(self._is_dealt) if dealt else whole):
+                continue
+            output = folder / corpus / (condition + ONCE * dealt) / f"{number}.h5"
             rows = FRAMES_PER_SECOND * sum(shard.seconds) if front_end.framed else len(shard)
             listed, cost = Listed(output.with_suffix(".list"), shard), Cost(FLOAT_BYTES * rows * front_end.width())
             shards.append(
@@ -74,9 +84,13 @@ class Chains:
         return shards
 
     def features(self, name: str, utterances: Selection) -> Path:
-        return self._joined(
-            self.graph.folder / "features" / name, utterances, lambda *source: self._shards(name, *source)
-        )
+        copies = [u for u in utterances if u.condition != CLEAN]
+        dealt = 0 < len(copies) < len(utterances) and all(map(self._is_dealt, copies))
+
+        def archives_of(corpus: str, condition: str) -> list[Path]:
+            return self._shards(name, corpus, condition, dealt and condition != CLEAN)
+
+        return self._joined(self.graph.folder / "features" / name, utterances, archives_of, ONCE * dealt)
 
     def _ubm(self, folder: Path, features: str, train: Listed, settings: UbmSettings) -> Path:
         inputs, cost = [self.features(features, train.utterances)], Cost(seconds=sum(train.utterances.seconds))

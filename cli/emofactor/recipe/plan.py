@@ -12,7 +12,7 @@ from emofactor.data.selection import Selection
 from emofactor.data.utterance import CLEAN, CONDITIONS, DIMENSIONS
 from emofactor.errors import UserError, raise_all
 from emofactor.recipe import corpora, definition, folds
-from emofactor.recipe.chains import Chains, Training
+from emofactor.recipe.chains import ONCE, Chains, Training
 from emofactor.recipe.experiment import BACKGROUND, Experiment
 from emofactor.recipe.general import General
 from emofactor.recipe.graph import Graph, Listed
@@ -40,6 +40,7 @@ class Row:
     system: str
     norm: str
     conditions: tuple[str, ...]  # of its training audio
+    copies: int  # degraded ones, of each training recording
     folds: list[Scored]
 
 
@@ -53,6 +54,7 @@ class Plan:
         self.chains = Chains(self.config, self.corpora, self.graph, self.experiment.seed, self.neutral)
         # One Selection for one set: the chains remember their jobs by it.
         self._under, self._inner = cache(Selection.under), cache(folds.inner)
+        self._with_one_copy = cache(self._one_copy)
         self._enrollable = cache(self._with_enrolment)
         self.rows: list[Row] = []
         self.absent: dict[tuple[str, str], str] = {}  # (task, system or "") -> why it has no row
@@ -175,8 +177,8 @@ class Plan:
         )
 
     def _with_enrolment(self, utterances: Selection) -> Selection:
-        neutral = Counter(u.person for u in utterances if u.emotion == self.neutral)
-        able = utterances.where(lambda u: neutral[u.person] >= MIN_NEUTRAL)
+        neutral = Counter((u.person, u.condition) for u in utterances if u.emotion == self.neutral)
+        able = utterances.where(lambda u: neutral[u.person, u.condition] >= MIN_NEUTRAL)
         return utterances if len(able) == len(utterances) else able
 
     def _enrolled(self, train: Selection) -> Selection | None:
@@ -188,24 +190,36 @@ class Plan:
     def _background_of(self, corpus: str) -> str:
         return name if (name := f"{BACKGROUND}-{corpus}") in self.corpora else BACKGROUND
 
+    def _one_copy(self, utterances: Selection) -> Selection:
+        return Selection([*utterances, *utterances.dealt(*self.config.augmentation)])
+
+    def _copies(self, system: str) -> int:
+        """How many degraded copies of a recording it can train on."""
+        count = len(self.config.augmentation)
+        return min(count, 1) if system and self.config.systems[system].one_copy else count
+
     def _training(
-        self, folder: Path, joint: str, train: Selection, norm: str, degraded: bool, background: str
+        self, folder: Path, joint: str, train: Selection, norm: str, copies: int, background: str
     ) -> Training | None:
         """None if its speakers cannot be enrolled."""
         if not (able := self._enrolled(train) if norm == "enrolled" else train):
             return None
-        copies = self.config.augmentation if degraded else ()
-        variant = f".{joint}" * bool(joint) + ".enrollable" * (able is not train) + corpora.DEGRADED * bool(copies)
-        return Training(folder, variant, self._under(able, CLEAN, *copies), background)
+        variant, conditions = f".{joint}" * bool(joint) + ".enrollable" * (able is not train), self.config.augmentation
+        if not copies:
+            return Training(folder, variant, self._under(able, CLEAN), background)
+        if copies < len(conditions):
+            return Training(folder, variant + ONCE + corpora.DEGRADED, self._with_one_copy(able), background)
+        return Training(folder, variant + corpora.DEGRADED, self._under(able, CLEAN, *conditions), background)
 
     def _add_rows(self, task: Task, system: str) -> None:
         entry, background = self.config.systems[system], self._background_of(task.corpora[-1])
         for norm in ["pooled"] if task.unit else ["none"] if task.target != "emotion" else entry.speaker_norms:
             like_saved = self.recipe.rows_like_models and norm != "pooled" and self._saved(system)
             degraded = (norm in entry.augment or task.condition != CLEAN or like_saved) and self._from_audio(system)
+            copies = self._copies(system) * degraded
             trainings = [
                 self._training(
-                    self.graph.folder / task.name / fold.folder, task.joint, fold.train, norm, degraded, background
+                    self.graph.folder / task.name / fold.folder, task.joint, fold.train, norm, copies, background
                 )
                 for fold in task.folds
             ]
@@ -228,36 +242,37 @@ class Plan:
                         fold.name, training, test, scores, self._calibration(system, norm, training, task.target, count)
                     )
                 )
-            self.rows.append(Row(task, system, norm, (CLEAN, *self.config.augmentation * degraded), scored))
+            self.rows.append(Row(task, system, norm, (CLEAN, *self.config.augmentation * degraded), copies, scored))
 
     def _calibration(self, system: str, norm: str, training: Training, target: str, count: int) -> Path | None:
         scores = []
         for fold in self._inner(training.utterances, count):
             if len(set(fold.train.column(target))) > 1:
                 inner = training._replace(folder=training.folder / fold.folder, utterances=fold.train)
-                test = Listed(inner.folder / f"test{inner.variant}.list", fold.test)
+                able = self._enrollable(fold.test) if norm == "enrolled" else fold.test  # one copy each leaves few
+                test = Listed(inner.folder / f"test{inner.variant}{'.enrolled' * (able is not fold.test)}.list", able)
                 scores.append(self.chains.scores(system, norm, inner, test, target))
         output = training.folder / f"{system}.{norm}" / "calibration.h5"
         return self.graph.add("calibrate", scores, output, target=target, data=self.chains.data) if scores else None
 
-    def _final(self, norm: str) -> Training | None:
+    def _final(self, norm: str, system: str) -> Training | None:
         utterances, names = self.tasks.everything()
         background = self._background_of(names[0]) if len(names) == 1 else BACKGROUND
-        return self._training(self.graph.folder / FINAL, "", utterances, norm, True, background)
+        return self._training(self.graph.folder / FINAL, "", utterances, norm, self._copies(system), background)
 
-    def final_training(self) -> Training:
-        """What a saved model learns from: all of the data, under every condition. Without labels, it is the speech."""
+    def final_training(self, system: str = "") -> Training:
+        """What a saved model learns from: all of the data, and its copies. Without labels, it is the speech."""
         speech = self.corpora.get(BACKGROUND) or next(iter(self.corpora.values()))
-        return self._final("none") or Training(self.graph.folder / FINAL, "", speech.utterances, BACKGROUND)
+        return self._final("none", system) or Training(self.graph.folder / FINAL, "", speech.utterances, BACKGROUND)
 
     def _model(self, system: str) -> Path:
         entry, inputs = self.config.systems[system], list[Path | None]()
-        final = self.final_training()
+        final = self.final_training(system)
         if final.utterances.ratings and self._regresses(system):
             inputs.append(self.chains.backend(system, "none", final, DIMENSIONS, calibrated=True))
             inputs += [self.chains.model(name, final) for name in entry.vectors]
         for norm in ("none", "enrolled") * any(final.utterances.column("emotion")):
-            if norm in entry.speaker_norms and (training := self._final(norm)):
+            if norm in entry.speaker_norms and (training := self._final(norm, system)):
                 inputs += [
                     self.chains.backend(system, norm, training, "emotion", calibrated=True),
                     *(self.chains.model(name, training) for name in entry.vectors),

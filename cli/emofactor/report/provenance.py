@@ -66,10 +66,12 @@ def corpus_notes(plan: Plan, row: Row) -> list[str]:
 
 
 def trained_on(plan: Plan, row: Row) -> str:
-    sizes = sorted(len(fold.training.utterances) // len(row.conditions) for fold in row.folds)
+    sizes = sorted(len(fold.training.utterances) // (1 + row.copies) for fold in row.folds)
     corpora = dict.fromkeys(plan.corpora[u.corpus].title for u in row.folds[0].training.utterances)
     count = f"{sizes[0]}" if sizes[0] == sizes[-1] else f"{sizes[0]} to {sizes[-1]}"
-    parts = [f"{count} recordings of {' and '.join(corpora)} ({', '.join(row.conditions)})"]
+    once = row.copies < len(row.conditions[1:])
+    conditions = f"clean, and one of {', '.join(row.conditions[1:])}" if once else ", ".join(row.conditions)
+    parts = [f"{count} recordings of {' and '.join(corpora)} ({conditions})"]
     parts += [f"background: {background.title}"] if (background := background_of(plan, row)) else []
     parts += filter(None, (front_end.credit() for front_end in plan.config.front_ends_of(row.system)))
     return "; ".join(parts)

@@ -3,10 +3,11 @@
 import os
 import shlex
 import sys
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
@@ -121,12 +122,13 @@ class Job:
             return manifest.selection(data, listed)
         return Selection(self.utterances(labelled))
 
-    def speakers(self, selection: Selection, norm: str) -> Speakers:
+    def speakers(self, selection: Selection, norm: str, training: bool = False) -> Speakers:
+        """To be scored, a speaker is enrolled under each condition. A back end only learns what neutral is like."""
         if norm != "enrolled":
             return NOBODY if norm == "none" else Speakers(selection.voices)
         neutral = [u.emotion == self.neutral for u in selection]
-        stock = [voice for voice, flag in zip(selection.voices, neutral, strict=True) if flag]
-        names = dict(zip(selection.voices, selection.column("speaker"), strict=True))
-        lacking = (name for voice, name in names.items() if stock.count(voice) < 2)
+        voices: Sequence[Hashable] = selection.column("person") if training else selection.voices
+        stock, names = Counter(compress(voices, neutral)), dict(zip(voices, selection.column("speaker"), strict=True))
+        lacking = (name for voice, name in names.items() if stock[voice] < 2)
         raise_all(f"enrolment needs two '{self.neutral}' recordings of each speaker, and these lack them", lacking)
         return Speakers(selection.voices, neutral)

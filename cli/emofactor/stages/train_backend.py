@@ -31,7 +31,7 @@ def facts(job: Job) -> Settings:
     conditions = sorted(set(train.column("condition")))
     norm, target = job.options.get("speaker_norm", "none"), job.options.get("target", "emotion")
     origins = (train.column("person"), train.column("id")) if job.options.get("familiarity", True) else None
-    known = Known(job.speakers(train, norm if settings.speaker_scaling else "none"), origins=origins)
+    known = Known(job.speakers(train, norm if settings.speaker_scaling else "none", training=True), origins=origins)
     if target == DIMENSIONS:
         if not backend.regresses or norm != "none":
             raise UserError("dimensions are learnt by the ridge back end, without speaker normalisation")
@@ -47,7 +47,8 @@ def facts(job: Job) -> Settings:
                 f"{job.options['data']} must give each recording a label, and hold two classes"
                 + f"; for its ratings, give --target {DIMENSIONS}" * bool(train.ratings)
             )
-    changes = {"backend": backend.for_copies(len(conditions)), "scaling": job.options.get("scaling", settings.scaling)}
+    versions = round(len(train) / len({(u.corpus, u.id) for u in train}))
+    changes = {"backend": backend.for_copies(versions), "scaling": job.options.get("scaling", settings.scaling)}
     about = {"speaker_norm": norm, "target": target, "neutral": job.neutral, "conditions": conditions, "seed": job.seed}
     return {"keys": train.keys, "settings": settings.model_copy(update=changes), "known": known, "about": about}
 
