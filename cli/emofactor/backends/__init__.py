@@ -9,7 +9,7 @@ from emofactor.component import Component
 
 class Backend(Component):
     regresses: ClassVar[bool] = False
-    streams: ClassVar[bool] = False  # it also takes its vectors as a `Streamed`
+    streams: ClassVar[bool] = False  # it also takes its vectors as a `Streamed` or a `Subset`
 
     def fit(self, vectors: Any, labels: Array, seed: int) -> Tree:
         """Plain arrays. Labels count from 0 without gaps."""

@@ -8,7 +8,7 @@ from emofactor.arrays import Array, Tree
 from emofactor.backends import Backend
 from emofactor.backends.linear import balancing_weights
 from emofactor.component import Amount
-from emofactor.models.ridge import Streamed, solve
+from emofactor.models.ridge import Design, Streamed, solve
 
 
 class Ridge(Backend):
@@ -16,7 +16,7 @@ class Ridge(Backend):
     streams: ClassVar[bool] = True
     penalty: Amount
 
-    def fit(self, vectors: Array | Streamed, labels: Array, seed: int) -> Tree:
+    def fit(self, vectors: Design, labels: Array, seed: int) -> Tree:
         return solve(vectors, np.eye(labels.max() + 1)[labels], balancing_weights(labels), self.penalty)
 
     def regress(self, vectors: Array | Streamed, ratings: Array) -> Tree:

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 
@@ -26,7 +27,7 @@ class Selection:
     """Compares by identity. Labels are no part of the fingerprint: a job that needs them is given them."""
 
     def __init__(self, utterances: Iterable[Utterance]) -> None:
-        self.utterances = sorted(utterances, key=lambda u: (u.condition, u.corpus, u.speaker, u.id))
+        self.utterances = sorted(utterances, key=attrgetter("condition", "corpus", "speaker", "id"))
 
     def __iter__(self) -> Iterator[Utterance]:
         return iter(self.utterances)
@@ -35,7 +36,9 @@ class Selection:
         return len(self.utterances)
 
     def where(self, keep: Callable[[Utterance], object]) -> "Selection":
-        return Selection(filter(keep, self))
+        chosen = Selection(())
+        chosen.utterances = list(filter(keep, self))  # they are in order
+        return chosen
 
     def under(self, *conditions: str) -> "Selection":
         return Selection(u._replace(condition=condition) for condition in conditions for u in self)
@@ -45,7 +48,7 @@ class Selection:
         return Selection(u._replace(condition=dealt_condition(u, conditions)) for u in self)
 
     def column(self, field: str) -> list[str]:
-        return [getattr(u, field) for u in self]
+        return list(map(attrgetter(field), self))
 
     @cached_property
     def fingerprint(self) -> str:

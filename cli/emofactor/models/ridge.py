@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -20,12 +21,37 @@ class Streamed:
     blocks: Callable[[], Iterable[tuple[Array | slice, Array]]]
 
 
-def solve(vectors: Array | Streamed, targets: Array, weights: Array, penalty: float) -> Tree:
+@dataclass(frozen=True)
+class Shared:
+    """Vectors whose Gram matrix serves every fit on some of their rows."""
+
+    vectors: Array
+
+    @cached_property
+    def gram(self) -> Array:
+        return self.vectors @ self.vectors.T
+
+
+@dataclass(frozen=True)
+class Subset:
+    whole: Shared
+    rows: Array
+
+
+Design = Array | Streamed | Subset
+
+
+def solve(vectors: Design, targets: Array, weights: Array, penalty: float) -> Tree:
     """`penalty` is relative to a vector's mean squared length, so that one setting serves every front end."""
     weights, penalty = (weights / weights[weights > 0].mean()).astype(np.float32), max(penalty, 1e-4)
     prior = np.average(targets, 0, weights)
     targets = (targets - prior).astype(np.float32)
-    if isinstance(vectors, Streamed):
+    if isinstance(vectors, Subset) and len(vectors.whole.vectors) > min(MAX_DIRECT, vectors.whole.vectors.shape[1]):
+        whole_set = len(vectors.rows) == len(vectors.whole.vectors)
+        vectors = vectors.whole.vectors if whole_set else vectors.whole.vectors[vectors.rows]
+    if isinstance(vectors, Subset):
+        centre, solution = _from_gram(vectors, targets, weights, penalty)
+    elif isinstance(vectors, Streamed):
         centre, solution = _iterative(vectors, targets, weights, penalty)
     elif min(vectors.shape) > MAX_DIRECT:
         whole = [(slice(None), vectors)]
@@ -36,17 +62,35 @@ def solve(vectors: Array | Streamed, targets: Array, weights: Array, penalty: fl
 
 
 def _direct(vectors: Array, targets: Array, weights: Array, penalty: float) -> tuple[Array, Array]:
-    from scipy.linalg import cho_factor, cho_solve
-
     centre, roots = weights @ vectors / weights.sum(), np.sqrt(weights)[:, None]
     design, targets = vectors - centre, roots * targets
     design *= roots
-    wide = design.shape[1] > len(design)
-    gram = design @ design.T if wide else design.T @ design
-    gram[np.diag_indices_from(gram)] += penalty * np.trace(gram, dtype=np.float64) / weights.sum() + 1e-9
-    factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
-    solution = cho_solve(factor, targets if wide else design.T @ targets, check_finite=False)
-    return centre, (solution.T @ design).T if wide else solution
+    if design.shape[1] <= len(design):
+        return centre, _penalised(design.T @ design, design.T @ targets, penalty / weights.sum())
+    return centre, (_penalised(design @ design.T, targets, penalty / weights.sum()).T @ design).T
+
+
+def _from_gram(subset: Subset, targets: Array, weights: Array, penalty: float) -> tuple[Array, Array]:
+    """The products are centred and weighted, not the vectors. That needs vectors whose mean is near 0."""
+    shares, roots = weights / weights.sum(), np.sqrt(weights)[:, None]
+    gram = subset.whole.gram.take(subset.rows, axis=0).take(subset.rows, axis=1)
+    gram -= shares @ gram
+    gram -= (gram @ shares)[:, None]
+    gram *= roots
+    gram *= roots.T
+    duals = roots * _penalised(gram, roots * targets, penalty / weights.sum())
+    mixes = np.zeros((1 + targets.shape[1], len(subset.whole.vectors)), subset.whole.vectors.dtype)
+    mixes[:, subset.rows] = np.vstack([shares, (duals - np.outer(shares, duals.sum(axis=0))).T])
+    mixed = mixes @ subset.whole.vectors
+    return mixed[0], mixed[1:].T
+
+
+def _penalised(gram: Array, right: Array, share: float) -> Array:
+    """Solves (gram + share x trace x I) x = right, and uses up `gram`."""
+    from scipy.linalg import cho_factor, cho_solve
+
+    gram[np.diag_indices_from(gram)] += share * np.trace(gram, dtype=np.float64) + 1e-9
+    return cho_solve(cho_factor(gram.T, overwrite_a=True, check_finite=False), right, check_finite=False)
 
 
 def _iterative(vectors: Streamed, targets: Array, weights: Array, penalty: float) -> tuple[Array, Array]:

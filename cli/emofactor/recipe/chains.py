@@ -28,6 +28,7 @@ class Training(NamedTuple):
     variant: str  # tells it from the fold's other training sets, as in `.degraded`
     utterances: Selection
     background: str  # the name of its data directory
+    within: "Training | None" = None  # of a calibration fold: the training set whose Gram matrix it shares
 
     @property
     def listed(self) -> Listed:
@@ -188,13 +189,15 @@ class Chains:
         return self.graph.add("extract-factors", [model, source], output, cost, **options)
 
     def backend(self, system: str, norm: str, training: Training, target: str, calibrated: bool) -> Path:
-        inputs = [self.vectors(name, training, training.listed, norm) for name in self.config.systems[system].vectors]
+        whole = training.within or training
+        inputs = [self.vectors(name, whole, whole.listed, norm) for name in self.config.systems[system].vectors]
         options: Any = {"system": system, "speaker_norm": norm, "target": target, "neutral": self.neutral}
         options |= {
             "familiarity": calibrated,
             "seed": self.seed,
             "config": self.settings,
             "utterances": training.listed,
+            "within": training.within and whole.listed,
             "data": self.data,
         }
         output = training.folder / f"{system}.{DIMENSIONS if target == DIMENSIONS else norm}" / "backend.h5"

@@ -33,11 +33,12 @@ class Graph:
         self.parts: dict[Path, list[Path]] = {}
 
     def add(self, command: str, inputs: Iterable[Path], output: Path, cost: Cost = SMALL, **options: Any) -> Path:
-        """Options that are empty are left out. `utterances` is a Listed."""
-        if listed := options.get("utterances"):
-            known = self.lists.setdefault(listed.path, listed.utterances)
-            assert known is listed.utterances or known.keys == listed.utterances.keys, listed.path
-            options["utterances"] = listed.path
+        """Options that are empty are left out. A list is given as a Listed."""
+        for name, listed in options.items():
+            if isinstance(listed, Listed):
+                known = self.lists.setdefault(listed.path, listed.utterances)
+                assert known is listed.utterances or known.keys == listed.utterances.keys, listed.path
+                options[name] = listed.path
         job = Job(command, tuple(inputs), output, {k: v for k, v in options.items() if v not in (None, "", [])})
         assert vars(self.jobs.setdefault(output, job)) == vars(job), output
         self.costs[output] = cost

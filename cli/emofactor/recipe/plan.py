@@ -11,6 +11,7 @@ from emofactor.data import manifest
 from emofactor.data.selection import Selection
 from emofactor.data.utterance import CLEAN, CONDITIONS, DIMENSIONS
 from emofactor.errors import UserError, raise_all
+from emofactor.models.ridge import MAX_DIRECT
 from emofactor.recipe import corpora, definition, folds
 from emofactor.recipe.chains import ONCE, Chains, Training
 from emofactor.recipe.experiment import BACKGROUND, Experiment
@@ -245,10 +246,11 @@ class Plan:
             self.rows.append(Row(task, system, norm, (CLEAN, *self.config.augmentation * degraded), copies, scored))
 
     def _calibration(self, system: str, norm: str, training: Training, target: str, count: int) -> Path | None:
-        scores = []
+        shares = self._regresses(system) and self.config.classifier_of(system).shares_gram
+        scores, within = [], training if shares and len(training.utterances) <= MAX_DIRECT else None
         for fold in self._inner(training.utterances, count):
             if len(set(fold.train.column(target))) > 1:
-                inner = training._replace(folder=training.folder / fold.folder, utterances=fold.train)
+                inner = training._replace(folder=training.folder / fold.folder, utterances=fold.train, within=within)
                 able = self._enrollable(fold.test) if norm == "enrolled" else fold.test  # one copy each leaves few
                 test = Listed(inner.folder / f"test{inner.variant}{'.enrolled' * (able is not fold.test)}.list", able)
                 scores.append(self.chains.scores(system, norm, inner, test, target))

@@ -18,6 +18,7 @@ from emofactor.recipe.plan import Plan
 from emofactor.stages import STAGES, in_recipe
 from emofactor.stages.job import Job
 from emofactor.store.atomic import partial_name
+from emofactor.store.kept import keeping
 from emofactor.workers import Workers
 
 SPARE_BYTES = 20e6
@@ -88,7 +89,7 @@ def _run_group(plan: Plan, jobs: list[Job], ledger: Ledger, nj: int, cluster: st
                 finished(job, *_execute((job, keys[job]), workers, lambda share: show(done + share)))
             show(done := done + 1)
         if small:
-            with closing(workers_for(small, nj, cluster, plan.work.root, alone=False)) as workers:
+            with keeping(), closing(workers_for(small, nj, cluster, plan.work.root, alone=False)) as workers:
                 batches = [[(job, keys[job]) for job in batch] for batch in _batches(small, workers.count)]
                 for batch, results in zip(batches, workers.map(_execute_all, batches, ahead=256), strict=True):
                     for (job, _), result in zip(batch, results, strict=True):
@@ -99,13 +100,11 @@ def _run_group(plan: Plan, jobs: list[Job], ledger: Ledger, nj: int, cluster: st
 
 
 def _batches(jobs: list[Job], workers: int) -> list[list[Job]]:
-    """Jobs that read the same audio or frames go to one worker, which decodes, degrades or aligns them once."""
+    """Jobs that read the same audio, frames or vectors go to one worker, which does their common work once."""
     batches = defaultdict(list)
     for job in jobs:
-        together = (
-            (job.output.parts[-3], job.output.name) if job.front_end else (*job.inputs, job.options.get("utterances"))
-        )
-        batches[together].append(job)
+        listed = job.options.get("within") or job.options.get("utterances")
+        batches[(job.output.parts[-3], job.output.name) if job.front_end else (*job.inputs, listed)].append(job)
     return list(batches.values()) if len(batches) >= 2 * workers else [[job] for job in jobs]
 
 

@@ -116,17 +116,17 @@ class Job:
         found = manifest.read(data, self.config.reading, labelled, pipes)
         return manifest.look_up(found, keys or self.keys() or found, data)
 
-    def selection(self, labelled: bool) -> Selection:
-        data, listed = self.options["data"], self.options.get("utterances")
+    def selection(self, labelled: bool, option: str = "utterances") -> Selection:
+        data, listed = self.options["data"], self.options.get(option)
         if listed and data.suffix == manifest.SUFFIX:
             return manifest.selection(data, listed)
-        return Selection(self.utterances(labelled))
+        return Selection(self.utterances(labelled, listed and manifest.read_list(listed)))
 
     def speakers(self, selection: Selection, norm: str, training: bool = False) -> Speakers:
         """To be scored, a speaker is enrolled under each condition. A back end only learns what neutral is like."""
         if norm != "enrolled":
             return NOBODY if norm == "none" else Speakers(selection.voices)
-        neutral = [u.emotion == self.neutral for u in selection]
+        neutral = list(map(self.neutral.__eq__, selection.column("emotion")))
         voices: Sequence[Hashable] = selection.column("person") if training else selection.voices
         stock, names = Counter(compress(voices, neutral)), dict(zip(voices, selection.column("speaker"), strict=True))
         lacking = (name for voice, name in names.items() if stock[voice] < 2)

@@ -1,11 +1,14 @@
 """Speaker scaling, scaling and a back end, on the vectors of one representation or of several."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from emofactor.arrays import Array, Settings
+from emofactor.data.selection import Selection
 from emofactor.data.utterance import DIMENSIONS
 from emofactor.errors import UserError
 from emofactor.memo import remembered
+from emofactor.models.speaker_norm import Speakers
 from emofactor.stages.context import Context, Product
 from emofactor.stages.inputs import audio_of
 from emofactor.stages.job import Job
@@ -50,7 +53,26 @@ def facts(job: Job) -> Settings:
     versions = round(len(train) / len({(u.corpus, u.id) for u in train}))
     changes = {"backend": backend.for_copies(versions), "scaling": job.options.get("scaling", settings.scaling)}
     about = {"speaker_norm": norm, "target": target, "neutral": job.neutral, "conditions": conditions, "seed": job.seed}
-    return {"keys": train.keys, "settings": settings.model_copy(update=changes), "known": known, "about": about}
+    settings, keys = settings.model_copy(update=changes), train.keys
+    if "within" in job.options:
+        if not settings.shares_gram or known.ratings or known.languages or known.origins:
+            raise UserError("--within takes one level of ridge on scaled, unselected vectors, and --familiarity no")
+        keys, known = _within(job.selection(labelled=True, option="within"), keys, known)
+    return {"keys": keys, "settings": settings, "known": known, "about": about}
+
+
+def _within(larger: Selection, keys: list[str], known: Known) -> tuple[list[str], Known]:
+    """The larger set's rows. Its other recordings come without labels."""
+    if missing := set(keys).difference(larger.keys):
+        raise UserError(f"the list of --within must hold all training utterances; it lacks {min(missing)}")
+
+    def spread(values: Sequence, otherwise: object) -> list:
+        own = dict(zip(keys, values, strict=True))
+        return [own.get(key, otherwise) for key in larger.keys]
+
+    voices, neutral = known.speakers
+    speakers = Speakers(voices and larger.voices, neutral and spread(neutral, False))
+    return larger.keys, Known(speakers, spread(known.labels, ""))
 
 
 def run(
@@ -66,8 +88,9 @@ def run(
         return remembered("vectors", tables) if len(rows) == len(keys) else tables()
 
     tree = training.fit(settings, read, (len(keys), sum(part["width"] for part in vectors)), known, about["seed"])
+    taught = [part.take(row for row, label in enumerate(known.labels or keys) if label) for part in parts]
     return Product(
-        f"{settings.backend.type} back end of {len(keys)} recordings",
+        f"{settings.backend.type} back end of {len(taught[0])} recordings",
         {"classifier": settings.model_dump(), "vectors": vectors} | about,
-        tree | {"trained_on": audio_of(parts[0], *map(audio_of, parts[1:]))},
+        tree | {"trained_on": audio_of(taught[0], *map(audio_of, taught[1:]))},
     )

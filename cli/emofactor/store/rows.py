@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import groupby
@@ -17,6 +17,7 @@ from emofactor.arrays import Array, Tree
 from emofactor.errors import UserError, raise_all
 from emofactor.store import archive, kaldi
 from emofactor.store.fingerprint import file_state
+from emofactor.store.kept import kept
 from emofactor.text import natural, read_text
 from emofactor.workers import in_parts
 
@@ -35,6 +36,21 @@ class Archive:
     header: archive.Header
     shapes: dict[str, tuple[int, ...]]  # of one row of each array
     trained_on: Array
+    state: str  # of its file
+    length: int  # of its arrays
+
+    @contextmanager
+    def array(self, name: str) -> Iterator[Any]:
+        def whole() -> Array:
+            with _arrays(self.path) as arrays:
+                return np.asarray(arrays[name][()], np.float32)
+
+        size = 4 * self.length * math.prod(self.shapes[name])
+        if (array := kept((self.path, self.state, name), size, whole)) is not None:
+            yield array
+            return
+        with _arrays(self.path) as arrays:
+            yield arrays[name]
 
 
 class Place(NamedTuple):
@@ -144,8 +160,7 @@ class Rows:
         table = np.empty((sum(place.end - place.start for place in self.places), *self.shapes[name]), np.float32)
         done = 0
         for part, places in groupby(self.places, key=lambda place: place.archive):
-            with _arrays(part.path) as arrays:
-                array = arrays[name]
+            with part.array(name) as array:
                 for start, end in _runs(places):
                     if isinstance(array, h5py.Dataset):
                         array.read_direct(table[done : done + end - start], np.s_[start:end])
@@ -201,14 +216,14 @@ def _content(path: Path, state: str) -> tuple[archive.Header, str]:
 
 @lru_cache(maxsize=32)  # every fold asks for the same features
 def _places(source: Path, files: tuple[tuple[Path, str], ...]) -> dict[str, Place]:
-    places = [place for path, _ in files for place in _index(path)]
+    places = [place for path, state in files for place in _index(path, state)]
     found = {place.key: place for place in places}
     if len(found) < len(places):
         raise UserError(f"{source} lists '{Counter(place.key for place in places).most_common(1)[0][0]}' twice")
     return found
 
 
-def _index(path: Path) -> list[Place]:
+def _index(path: Path, state: str) -> list[Place]:
     """A Kaldi table, or an HDF5 file without our header, counts as features."""
     with _arrays(path) as arrays:
         stored = isinstance(arrays, h5py.File)
@@ -228,7 +243,7 @@ def _index(path: Path) -> list[Place]:
         ):
             raise UserError(f"{path}: 'utterances' must be text, and each must have its rows of numbers")
         widths = {name: array.shape[1:] for name, array in shapes.items()}
-    part = Archive(path, header, widths, index.get("trained_on", NO_AUDIO))
+    part = Archive(path, header, widths, index.get("trained_on", NO_AUDIO), state, int(offsets[-1]))
     seconds = index.get("seconds", np.diff(offsets) / (FRAMES_PER_SECOND if "offsets" in index else 1))
     columns = offsets[:-1], offsets[1:], seconds, index.get("audio", np.zeros(len(keys), int))
     return [Place(key, part, *rest) for key, *rest in zip(keys, *(c.tolist() for c in columns), strict=True)]

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, SerializeAsAny
 from emofactor.arrays import Array, Tree
 from emofactor.backends import Backend, scaling
 from emofactor.component import Section
+from emofactor.models.ridge import Shared, Subset
 
 IMPOSSIBLE = -1e6  # the score of a class that the identified language's model lacks
 
@@ -20,6 +21,11 @@ class ClassifierSettings(Section):
     emphasis: tuple[float, ...]  # for each representation
     speaker_scaling: bool
     enrolment_weight: float
+
+    @property
+    def shares_gram(self) -> bool:
+        """Whether fits on several parts of one set can use one Gram matrix."""
+        return self.backend.streams and self.scaling != "none" and not self.select
 
 
 def fit(
@@ -75,12 +81,25 @@ def _fit_level(parts: list[Array], labels: Sequence[str], settings: ClassifierSe
     classes, numbers = np.unique(labels, return_inverse=True)
     if len(classes) == 1:
         return {"classes": classes}
-    tree: Tree = {"classes": classes}
-    tree["scaling"] = {
-        str(i): scaling.fit(part, numbers, settings.scaling, settings.select) for i, part in enumerate(parts)
-    }
-    tree["backend"] = settings.backend.fit(fused(tree, parts, settings), numbers, seed)
-    return tree
+    tree: Tree = {"classes": classes, "scaling": _scalings(parts, numbers, settings)}
+    return tree | {"backend": settings.backend.fit(fused(tree, parts, settings), numbers, seed)}
+
+
+def _scalings(parts: list[Array], labels: Array, settings: ClassifierSettings) -> Tree:
+    return {str(i): scaling.fit(part, labels, settings.scaling, settings.select) for i, part in enumerate(parts)}
+
+
+def scaled_for_folds(parts: list[Array], settings: ClassifierSettings) -> tuple[Tree, Shared]:
+    """All of the fit that needs no labels, if the settings `shares_gram`."""
+    tree = {"scaling": _scalings(parts, np.zeros(0), settings)}
+    return tree, Shared(fused(tree, parts, settings))
+
+
+def fit_fold(tree: Tree, shared: Shared, labels: Sequence[str], settings: ClassifierSettings, seed: int) -> Tree:
+    """On the rows that have a label."""
+    rows = np.flatnonzero(np.array(labels) != "")
+    classes, numbers = np.unique(np.array(labels)[rows], return_inverse=True)
+    return tree | {"classes": classes, "backend": settings.backend.fit(Subset(shared, rows), numbers, seed)}
 
 
 def _score_level(tree: Tree, parts: list[Array], settings: ClassifierSettings) -> Array:

@@ -23,7 +23,7 @@ class Known(NamedTuple):
     """What training may know of each row."""
 
     speakers: Speakers
-    labels: Sequence[str] = ()
+    labels: Sequence[str] = ()  # empty for a row that takes part only in the scaling
     languages: Sequence[str] | None = None  # for two levels
     origins: tuple[Sequence[str], Sequence[str]] | None = None  # person and recording, to learn what is familiar
     ratings: dict[str, list[float]] | None = None  # by dimension, in place of labels; NaN where there is none
@@ -44,7 +44,7 @@ def fit(
     settings: ClassifierSettings, read: Callable[[Array], list[Array]], shape: tuple[int, int], known: Known, seed: int
 ) -> Tree:
     """`read` gives some rows' vectors for each representation. `shape` is that of them all, side by side."""
-    if shape[0] * shape[1] <= HELD_VALUES or not settings.backend.streams or known.languages:
+    if shape[0] * shape[1] <= HELD_VALUES or not settings.backend.streams or known.languages or "" in known.labels:
         return _fit_held(settings, read(np.arange(shape[0])), known, seed)
     # Means and variances need only a sample. The back end then learns from every row.
     kinds = np.isnan(known.table()) if known.ratings else np.array(known.labels)
@@ -65,7 +65,7 @@ def fit(
 
 
 def _fit_held(settings: ClassifierSettings, vectors: list[Array], known: Known, seed: int) -> Tree:
-    """The jobs of a batch have the same vectors. `none` and `enrolled` then share most of their work."""
+    """The jobs of a batch have the same vectors. `none`, `enrolled` and the calibration's folds share their work."""
     speakers, labels, languages, origins, ratings = known
     tree: Tree = {"speaker_priors": {}}
     if origins:
@@ -74,15 +74,22 @@ def _fit_held(settings: ClassifierSettings, vectors: list[Array], known: Known, 
     if ratings:
         return tree | classifier.fit_ratings(vectors, known.table(), list(ratings), settings)
     if speakers.neutral is not None and languages is None:
-        tree["neutral"] = sorted(set(labels)).index(labels[list(speakers.neutral).index(True)])
+        tree["neutral"] = sorted(set(labels) - {""}).index(labels[list(speakers.neutral).index(True)])
     for index, part in enumerate(vectors if speakers.voices else []):
         prior = part.var(axis=0) if speakers.neutral is None else norms.usual_neutral(part, speakers.neutral)
         tree["speaker_priors"][str(index)] = prior
     pooled = speakers if speakers.neutral is None else norms.NOBODY
-    return tree | remembered(
-        fingerprint("classifier", settings, labels, languages, seed, pooled),
-        lambda: classifier.fit(_standardised(vectors, pooled, tree), labels, languages, settings, seed),
-    )
+
+    def fitted() -> Tree:
+        if languages or not settings.shares_gram:
+            return classifier.fit(_standardised(vectors, pooled, tree), labels, languages, settings, seed)
+        scaled = remembered(
+            fingerprint("scaled", settings, pooled),
+            lambda: classifier.scaled_for_folds(_standardised(vectors, pooled, tree), settings),
+        )
+        return classifier.fit_fold(*scaled, labels, settings, seed)
+
+    return tree | remembered(fingerprint("classifier", settings, labels, languages, seed, pooled), fitted)
 
 
 def _standardised(vectors: list[Array], pooled: Speakers, tree: Tree) -> list[Array]:
