@@ -21,18 +21,25 @@ DIRECT_TO_REVERB_DB = (-3.0, 6.0)
 
 def degrade(signal: Array, condition: str, rng: np.random.Generator) -> Array:
     """A clean signal as it would be recorded under a condition."""
-    return CONDITIONS[condition](signal, rng).astype(np.float32)
+    return CONDITIONS[condition](signal, rng).astype(np.float32, copy=False)
 
 
 def _filtered(signal: Array, gain_at: Callable[[Array], Array]) -> Array:
     size = fft.next_fast_len(len(signal) + RATE // 10, real=True)
-    return fft.irfft(fft.rfft(signal, size) * gain_at(fft.rfftfreq(size, 1 / RATE) + 1e-3), size)[: len(signal)]
+    hertz = fft.rfftfreq(size, 1 / RATE).astype(np.float32) + 1
+    return fft.irfft(fft.rfft(signal, size) * gain_at(hertz), size)[: len(signal)]
+
+
+def _telephone_band(hertz: Array) -> Array:
+    """Butterworth's slopes, of order 4 below the band and 16 above it."""
+    below, above = PHONE_BAND_HZ[0] / hertz, np.maximum(hertz / PHONE_BAND_HZ[1], 0.1)
+    below, above = np.square(np.square(below)), np.square(np.square(np.square(np.square(above))))
+    return 1 / np.sqrt((1 + below * below) * (1 + above * above))
 
 
 def _through_line(signal: Array, codec: str, band_limited: bool) -> Array:
     if band_limited:
-        low, high = PHONE_BAND_HZ
-        signal = _filtered(signal, lambda hz: ((1 + (low / hz) ** 8) * (1 + (hz / high) ** 32)) ** -0.5)
+        signal = _filtered(signal, _telephone_band)
     narrow = resample(signal, RATE, PHONE_RATE)
     coded = io.BytesIO()
     soundfile.write(coded, 0.7 * narrow / np.abs(narrow).max(), PHONE_RATE, codec, format="WAV")
@@ -41,7 +48,7 @@ def _through_line(signal: Array, codec: str, band_limited: bool) -> Array:
 
 
 def _with_noise(signal: Array, noise: Array) -> Array:
-    return signal + noise * signal.std() / noise.std() * 10 ** (-SNR_DB / 20)
+    return signal + noise * (signal.std() / noise.std() * 10 ** (-SNR_DB / 20))
 
 
 def _phone(signal: Array, rng: np.random.Generator) -> Array:
@@ -54,7 +61,7 @@ def _gsm(signal: Array, rng: np.random.Generator) -> Array:
 
 
 def _white_noise(signal: Array, rng: np.random.Generator) -> Array:
-    return _with_noise(signal, rng.standard_normal(len(signal)))
+    return _with_noise(signal, rng.standard_normal(len(signal), np.float32))
 
 
 def _traffic(signal: Array, rng: np.random.Generator) -> Array:
@@ -67,7 +74,7 @@ def _traffic(signal: Array, rng: np.random.Generator) -> Array:
 def _reverb(signal: Array, rng: np.random.Generator) -> Array:
     """A direct path, then noise that decays by 60 dB over the reverberation time."""
     length = int(rng.uniform(*REVERB_SECONDS) * RATE)
-    response = rng.standard_normal(length) * 10 ** (-3 * np.arange(length) / length)
+    response = rng.standard_normal(length, np.float32) * np.exp(np.linspace(0, -np.log(1e3), length, dtype=np.float32))
     response[: RATE // 200] = 0
     response *= 10 ** (-rng.uniform(*DIRECT_TO_REVERB_DB) / 20) / np.linalg.norm(response)
     response[0] = 1

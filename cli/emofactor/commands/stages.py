@@ -71,7 +71,7 @@ TAKES = {
     "train-backend": "backend system scaling speaker-norm target familiarity neutral utterances within seed config",
     "train-general": "neutral utterances config",
     "score": "neutral data utterances config",
-    "calibrate": "target config",
+    "calibrate": "target utterances config",
     "make-model": "name corpus note",
 }
 DEFAULTS = {

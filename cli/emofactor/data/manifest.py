@@ -74,6 +74,6 @@ def look_up(found: dict[str, Utterance], keys: Iterable[str], source: Path) -> l
         if name not in found or condition not in (CLEAN, *COPIES):
             missing.append(key)
         else:
-            chosen.append(found[name] if condition == CLEAN else found[name]._replace(condition=condition))
+            chosen.append(found[name] if condition == CLEAN else found[name].under(condition))
     raise_all(f"{source} lacks {len(missing)} of the utterances, such as", missing[:MAX_NAMED])
     return chosen

@@ -3,7 +3,8 @@
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from operator import attrgetter
+from itertools import compress
+from operator import attrgetter, not_
 
 import numpy as np
 
@@ -36,16 +37,23 @@ class Selection:
         return len(self.utterances)
 
     def where(self, keep: Callable[[Utterance], object]) -> "Selection":
-        chosen = Selection(())
-        chosen.utterances = list(filter(keep, self))  # they are in order
-        return chosen
+        return self._part(filter(keep, self))
+
+    def split(self, flags: list[bool]) -> tuple["Selection", "Selection"]:
+        """Those without a flag, and those with one."""
+        return self._part(compress(self, map(not_, flags))), self._part(compress(self, flags))
+
+    def _part(self, in_order: Iterable[Utterance]) -> "Selection":
+        part = Selection(())
+        part.utterances = list(in_order)
+        return part
 
     def under(self, *conditions: str) -> "Selection":
-        return Selection(u._replace(condition=condition) for condition in conditions for u in self)
+        return Selection(u.under(condition) for condition in conditions for u in self)
 
     def dealt(self, *conditions: str) -> "Selection":
         """Each recording under one of the conditions. Its audio picks that, so it is the same in every fold."""
-        return Selection(u._replace(condition=dealt_condition(u, conditions)) for u in self)
+        return Selection(u.under(dealt_condition(u, conditions)) for u in self)
 
     def column(self, field: str) -> list[str]:
         return list(map(attrgetter(field), self))
@@ -57,6 +65,10 @@ class Selection:
     @cached_property
     def keys(self) -> list[str]:
         return [u.key for u in self]
+
+    @cached_property
+    def people(self) -> list[str]:
+        return self.column("person")
 
     def audio(self) -> Array:
         return np.array([audio_number(u.digest) for u in self], np.uint64)

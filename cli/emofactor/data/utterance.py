@@ -54,6 +54,10 @@ class Utterance(NamedTuple):
         span = "" if self.end is None and not self.start else f" (from {self.start:g} s)"
         return self.path + span
 
+    def under(self, condition: str) -> "Utterance":
+        """As `_replace`, in a third of the time: a plan makes such copies for every fold."""
+        return tuple.__new__(Utterance, (*self[:_CONDITION], condition, *self[_CONDITION + 1 :]))
+
     def files(self) -> list[str]:
         """Its file, or the files that its command names."""
         if not self.command_folder:
@@ -63,3 +67,6 @@ class Utterance(NamedTuple):
         except ValueError:
             words = self.path.split()
         return [path for word in words if os.path.isfile(path := os.path.join(self.command_folder, word))]
+
+
+_CONDITION = Utterance._fields.index("condition")

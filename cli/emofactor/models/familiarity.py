@@ -56,19 +56,22 @@ def familiarity(tree: Tree, parts: list[Array]) -> Array:
 
 def _fit_part(vectors: Array, groups: Array) -> tuple[Tree, Array]:
     """One representation's model, and each row's surplus distance under a model fitted without its group."""
-    from scipy.linalg import cho_factor, cho_solve
+    from scipy.linalg.lapack import spotrf, strtri
 
     mean, deviation = vectors.mean(axis=0), vectors.std(axis=0)
     varies = deviation > 1e-5 * np.abs(mean) + 1e-20
     model = {"mean": mean, "scale": varies / np.where(varies, deviation, 1)}
     scaled, held_out = _scaled(model, vectors), groups == np.unique(groups)[:, None]
     distances, expected = np.empty((2, len(vectors)), np.float32)
-    precisions, slopes, identity = [], [], np.eye(len(mean), dtype=np.float32)
-    for held in held_out:
-        centred = scaled - scaled[~held].mean(axis=0)
-        kept = centred[~held]
-        precisions.append(cho_solve(cho_factor(kept.T @ kept / len(kept) + SHRINKAGE * identity), identity))
-        distances[held] = _log_distances(centred[held], precisions[-1])
+    precisions, slopes = [], []
+    scatters = [(own := scaled[held]).T @ own for held in held_out]
+    for held, scatter in zip(held_out, scatters, strict=True):
+        centre, count = scaled[~held].mean(axis=0), int((~held).sum())
+        covariance = sum(other for other in scatters if other is not scatter) / count - np.outer(centre, centre)
+        covariance[np.diag_indices_from(covariance)] += SHRINKAGE
+        root = strtri(spotrf(covariance.T, overwrite_a=True)[0], overwrite_c=True)[0]
+        precisions.append(root @ root.T)
+        distances[held] = _log_distances(scaled[held] - centre, precisions[-1])
     for held, precision in zip(held_out, precisions, strict=True):  # ridge regression, which shares the inverse
         slopes.append(precision @ ((distances[~held] - distances[~held].mean()) @ scaled[~held]) / int((~held).sum()))
         expected[held] = scaled[held] @ slopes[-1]

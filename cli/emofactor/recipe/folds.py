@@ -32,12 +32,12 @@ class Fold(NamedTuple):
 
 
 def _people(utterances: Selection) -> list[str]:
-    return sorted(set(utterances.column("person")), key=natural)
+    return sorted(set(utterances.people), key=natural)
 
 
 def _holding_out(name: str, people: list[str], utterances: Selection) -> Fold:
     held = set(people)
-    return Fold(name, utterances.where(lambda u: u.person not in held), utterances.where(lambda u: u.person in held))
+    return Fold(name, *utterances.split([person in held for person in utterances.people]))
 
 
 def by_speaker(utterances: Selection, per_fold: int = 0) -> tuple[list[Fold], str]:

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from emofactor import settings
+from emofactor.arrays import Settings
 from emofactor.data import manifest
 from emofactor.data.selection import Selection
 from emofactor.data.utterance import CLEAN, CONDITIONS, DIMENSIONS
@@ -255,7 +256,8 @@ class Plan:
                 test = Listed(inner.folder / f"test{inner.variant}{'.enrolled' * (able is not fold.test)}.list", able)
                 scores.append(self.chains.scores(system, norm, inner, test, target))
         output = training.folder / f"{system}.{norm}" / "calibration.h5"
-        return self.graph.add("calibrate", scores, output, target=target, data=self.chains.data) if scores else None
+        options: Settings = {"target": target, "utterances": training.listed, "data": self.chains.data}
+        return self.graph.add("calibrate", scores, output, **options) if scores else None
 
     def _final(self, norm: str, system: str) -> Training | None:
         utterances, names = self.tasks.everything()

@@ -146,7 +146,9 @@ def _link_twins(keys: dict[Job, str], ledger: Ledger) -> list[Job]:
     for job, link in links.items():
         link.replace(job.output)
     for job in links:
-        ledger.written(job.output, keys[job], holders[keys[job]][1])
+        holder, checksum = holders[keys[job]]
+        for path in (job.output, holder):  # a new link changes the state of both
+            ledger.written(path, keys[job], checksum)
     return [job for job in keys if job not in links]
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from emofactor.arrays import Settings
+from emofactor.data.selection import Selection
 from emofactor.data.utterance import DIMENSIONS
 from emofactor.errors import UserError
 from emofactor.models import calibration
@@ -17,12 +18,19 @@ from emofactor.store.rows import Rows
 def facts(job: Job) -> Settings:
     if job.options.get("target") == DIMENSIONS:
         raise UserError("ratings take no calibration")
-    keys = [key for source in job.inputs for key in Rows.of(source, None, "scores").keys]
-    return {"labels": [getattr(u, job.options.get("target", "emotion")) for u in job.utterances(True, keys)]}
+    scored = (key for source in job.inputs for key in Rows.of(source, None, "scores").keys)
+    chosen = (
+        job.selection(labelled=True) if "utterances" in job.options else Selection(job.utterances(True, list(scored)))
+    )
+    return {"known": dict(zip(chosen.keys, chosen.column(job.options.get("target", "emotion")), strict=True))}
 
 
-def run(context: Context, *sources: Path, labels: list[str]) -> Product:
-    folds = [read_scores(source)[0] for source in sources]
+def run(context: Context, *sources: Path, known: dict[str, str]) -> Product:
+    listed = [[key for key in Rows.of(source, None, "scores").keys if key in known] for source in sources]
+    if not all(listed):
+        raise UserError(f"{sources[listed.index([])]} holds none of the listed utterances")
+    folds = [read_scores(source, keys)[0] for source, keys in zip(sources, listed, strict=True)]
+    labels = [known[key] for keys in listed for key in keys]
     classes = sorted(set(labels).union(*(fold.classes for fold in folds)))
     table = np.vstack([fold.on(classes) for fold in folds])
     scale = calibration.fit_scale(table, np.array([classes.index(name) for name in labels]))

@@ -127,7 +127,7 @@ class Job:
         if norm != "enrolled":
             return NOBODY if norm == "none" else Speakers(selection.voices)
         neutral = list(map(self.neutral.__eq__, selection.column("emotion")))
-        voices: Sequence[Hashable] = selection.column("person") if training else selection.voices
+        voices: Sequence[Hashable] = selection.people if training else selection.voices
         stock, names = Counter(compress(voices, neutral)), dict(zip(voices, selection.column("speaker"), strict=True))
         lacking = (name for voice, name in names.items() if stock[voice] < 2)
         raise_all(f"enrolment needs two '{self.neutral}' recordings of each speaker, and these lack them", lacking)

@@ -33,7 +33,7 @@ def facts(job: Job) -> Settings:
         raise UserError(f"the back end {backend.type} {obstacle}")
     conditions = sorted(set(train.column("condition")))
     norm, target = job.options.get("speaker_norm", "none"), job.options.get("target", "emotion")
-    origins = (train.column("person"), train.column("id")) if job.options.get("familiarity", True) else None
+    origins = (train.people, train.column("id")) if job.options.get("familiarity", True) else None
     known = Known(job.speakers(train, norm if settings.speaker_scaling else "none", training=True), origins=origins)
     if target == DIMENSIONS:
         if not backend.regresses or norm != "none":

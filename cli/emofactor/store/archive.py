@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from emofactor import __version__
 from emofactor.arrays import Array, Tree
 from emofactor.errors import UserError
 from emofactor.store.atomic import replacing
-from emofactor.store.fingerprint import fingerprint
+from emofactor.store.fingerprint import file_state, fingerprint
 
 FORMAT = "emofactor"
 FORMAT_VERSION = 2
@@ -191,8 +192,14 @@ def header_of(file: h5py.File) -> Header:
 
 
 def read_header(path: Path, *kinds: str) -> Header:
+    check_kind(path, (header := _header(path, file_state(path))).kind, kinds)
+    return header
+
+
+@lru_cache(maxsize=4096)  # a job's facts are gathered for its fingerprint, and again for its run
+def _header(path: Path, state: str) -> Header:
     with open_hdf5(path) as file:
-        return checked(path, file, *kinds)
+        return checked(path, file)
 
 
 def read(path: Path, *kinds: str) -> tuple[Header, Tree]:
@@ -206,7 +213,7 @@ def load(group: h5py.Group) -> Tree:
 
 def member(group: h5py.Group, name: str) -> h5py.Group | h5py.Dataset:
     """A group or an array that lies in this file; links could read any other."""
-    if name in group and not isinstance(group.get(name, getlink=True), h5py.HardLink):
+    if (links := group.id.links).exists(name.encode()) and links.get_info(name.encode()).type != h5py.h5l.TYPE_HARD:
         raise OSError(f"'{name}' is a link")
     node = group[name]
     if isinstance(node, h5py.Dataset) and (node.external or node.is_virtual):
