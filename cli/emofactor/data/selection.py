@@ -12,7 +12,7 @@ from emofactor.arrays import Array
 from emofactor.data.utterance import Utterance
 from emofactor.store.fingerprint import digest
 
-SHARD_SECONDS = 240  # an archive costs some milliseconds, however little it holds
+SHARD_SECONDS = 120  # an archive costs some milliseconds; with longer ones, the last would leave cores idle
 
 
 def audio_number(digest: str) -> np.uint64:

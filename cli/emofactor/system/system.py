@@ -139,10 +139,11 @@ class System:
                 self._raw(known), typical, self._last["neutral"], weight
             )
         raw = self._raw([norms.relative_to(*own, weight) for own in zip(vectors, known, usual, strict=True)])
-        if "neutral" in self.tree:  # a back end of format 1 does not say which class that is
+        foreign = np.interp(familiar, FOREIGN_FAMILIARITY, (1, 0))
+        if foreign.any() and "neutral" in self.tree:  # a back end of format 1 does not say which class that is
             own, typical = self._raw(known), self._raw([part[None] for part in usual])
             undone = weight * (own - typical) - adaptation.profile_offset(own, typical, self.tree["neutral"], weight)
-            raw += undone * np.interp(familiar, FOREIGN_FAMILIARITY, (1, 0))[:, None]
+            raw += undone * foreign[:, None]
         return raw
 
     def basis(self, observed: list[Array | Stats]) -> tuple[Array, Array]:
