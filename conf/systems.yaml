@@ -100,7 +100,7 @@ systems:
     enrolment_weight: 0.5       # the share of the enrolled offset that speaker scaling removes
     augment: [none, enrolled]   # rows trained on the degraded copies even for a clean task
     one_copy: false             # each recording is degraded in one of those ways, not in all
-    calibration_folds: 1        # of three groups of training speakers, how many are held out in turn
+    calibration_folds: 1        # of three groups of training speakers, how many are held out in turn; pooled takes 1
     two_level: false
     multilingual: false         # trains on all languages, in the multilingual recipe
   ef-elm: {like: ef-gb, backend: elm20, scaling: standard, speaker_norms: [pooled], augment: [], calibration_folds: 0}

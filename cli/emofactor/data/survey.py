@@ -7,7 +7,7 @@ from contextlib import closing
 import numpy as np
 from xxhash import xxh3_128_hexdigest
 
-from emofactor.audio import AudioError
+from emofactor.audio import RATE, AudioError
 from emofactor.data.utterance import Utterance
 from emofactor.progress import progress_bar
 from emofactor.store.fingerprint import LENGTH, file_state
@@ -33,9 +33,10 @@ def survey(name: str, utterances: list[Utterance], nj: int, work: WorkDir | None
     todo = [(key, u) for key, u in zip(keys, utterances, strict=True) if key not in known]
     problems = []
     if todo:
-        import emofactor.audio.clean
-        import emofactor.audio.decode  # noqa: F401 (once, not in every worker)
+        import emofactor.data.load  # noqa: F401 (once, not in every worker)
+        from emofactor.audio.clean import sounding_ranges
 
+        sounding_ranges(np.ones(1, np.float32), RATE)  # and so is numba's start-up
         batches, saved, done = in_parts(todo, -(-len(todo) // BATCH)), time.monotonic(), 0
         with (
             closing(Workers(min(nj, len(batches)), processes=True)) as workers,

@@ -231,13 +231,11 @@ class Plan:
                 reason = f"enrolled rows need {MIN_NEUTRAL} '{self.neutral}' recordings of every speaker"
                 self.absent[task.name, f"{system} enrolled"] = reason
                 continue
-            scored = []
+            scored, count = [], max(entry.calibration_folds, like_saved) * (task.target != DIMENSIONS)
+            count = min(count, 1) if norm == "pooled" else count  # no saved model gives these probabilities
             for fold, training in zip(task.folds, filter(None, trainings), strict=True):
                 path = training.folder / ".".join(filter(None, ["test", task.joint, "list"]))
-                test, count = (
-                    Listed(path, self._under(fold.test, task.condition)),
-                    max(entry.calibration_folds, like_saved) * (task.target != DIMENSIONS),
-                )
+                test = Listed(path, self._under(fold.test, task.condition))
                 scores = self.chains.scores(system, norm, training, test, task.target, task.unit, bool(count))
                 scored.append(
                     Scored(

@@ -16,6 +16,8 @@ from emofactor.store.rows import NO_AUDIO, Rows
 from emofactor.system.classifier import ClassifierSettings
 from emofactor.system.system import Scores, System
 
+SCORE_ARRAYS = "classes", "scores", "familiarity", "in_training"
+
 
 def facts(job: Job) -> Settings:
     settings = archive.read_header(job.inputs[0], "backend").settings
@@ -68,9 +70,11 @@ def run(
 
 def read_scores(path: Path, keys: list[str] | None = None) -> tuple[Scores, int]:
     """The scores, and how many of them are of audio that the system learnt from."""
-    tree, keys = archive.read(path, "scores")[1], Rows.of(path, keys, "scores").keys
-    if len(tree.get("classes", ())) != tree["scores"].shape[1] or not np.isfinite(tree["scores"]).all():
+    rows = [place.start for place in Rows.of(path, keys, "scores").places]
+    with archive.open_hdf5(path) as file:
+        tree = {name: archive.values(archive.member(file, name)) for name in SCORE_ARRAYS if name in file}
+    scores = tree.get("scores", np.zeros((0, 0)))
+    if not 0 < len(tree.get("classes", ())) == scores.shape[1] or not np.isfinite(scores).all():
         raise UserError(f"{path} must hold a finite score for each of its 'classes'")
-    place = {key: row for row, key in enumerate(tree["utterances"])}
-    rows, weights = [place[key] for key in keys], tree.get("familiarity", np.ones(len(place)))
-    return (Scores(list(tree["classes"]), tree["scores"][rows], weights[rows]), int(np.sum(tree.get("in_training", 0))))
+    weights = tree.get("familiarity", np.ones(len(scores)))
+    return Scores(list(tree["classes"]), scores[rows], weights[rows]), int(np.sum(tree.get("in_training", 0)))
