@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from emofactor.data.demo import speak
 from emofactor.errors import UserError
-from emofactor.features import encoder, encoder_source, whisper, whisper_graph, whisper_weights
+from emofactor.features import encoder, encoder_source, twin_neurons, whisper, whisper_graph, whisper_weights
 from emofactor.features.encoder_source import local_folder, pin
 from emofactor.resources import CONF
 from helpers import needs
@@ -103,6 +103,20 @@ def test_no_pair_of_products_overflows_16_bits():
     pairs = values.astype(int).reshape(32, 2, -1)
     assert 255 * max(pairs.clip(min=0).sum(1).max(), -pairs.clip(max=0).sum(1).min()) < 2**15
     assert_allclose(values * scale, matrix, atol=1 / 127)
+
+
+def test_twin_neurons_are_merged_and_the_layer_gives_the_same():
+    rng = np.random.default_rng(0)
+    rows = np.repeat(rng.standard_normal((42, 21)), [1] * 40 + [3, 40], axis=0)
+    rows = rng.permutation(rows + 1e-3 * rng.standard_normal(rows.shape)).astype(np.float32)
+    layer, frames = (rows[:, :-1], rows[:, -1], rng.random((20, len(rows)), np.float32)), rng.standard_normal((50, 20))
+
+    def output(inward, bias, outward):
+        return np.maximum(frames @ inward.T + bias, 0) @ outward.T
+
+    fewer = twin_neurons.merged(*layer)
+    assert (len(fewer[0]), np.count_nonzero(fewer[1])) == (48, 40 + 1 + 3)
+    assert_allclose(output(*fewer), output(*layer), atol=0.05)
 
 
 def test_of_several_processes_one_converts_and_none_needs_torch(tmp_path, weights):

@@ -8,6 +8,7 @@ import numpy as np
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from emofactor.arrays import Array
+from emofactor.features.twin_neurons import merged
 
 RUNTIME = "com.microsoft"
 LEAST_PEAK = np.array(0.2, np.float32)  # GELU's least value is -0.17
@@ -73,8 +74,11 @@ class _Graph:
         )
         hidden = self.op("Add", hidden, project(attended, *self.parameters(f"{name}.self_attn.out_proj")))
         frames = self.op("LayerNormalization", hidden, *self.parameters(f"{name}.final_layer_norm"))
-        wide = self.op("Gelu", self.linear(frames, *self.parameters(f"{name}.fc1")), domain=RUNTIME)
-        return self.op("Add", hidden, self.linear_by_frame(wide, *self.parameters(f"{name}.fc2")))
+        (inward, inner_bias), (outward, bias) = self.parameters(f"{name}.fc1"), self.parameters(f"{name}.fc2")
+        if self.quantised:
+            inward, inner_bias, outward = merged(inward, inner_bias, outward)
+        wide = self.op("Gelu", self.linear(frames, inward, inner_bias), domain=RUNTIME)
+        return self.op("Add", hidden, self.linear_by_frame(wide, outward, bias))
 
 
 def build(weight: Callable[[str], Array], layers: int, heads: int, quantised: bool) -> ModelProto:
