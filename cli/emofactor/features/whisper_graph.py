@@ -60,14 +60,14 @@ class _Graph:
         product = self.linear(self.op("Mul", frames, self.op("Reciprocal", peak)), matrix, np.zeros_like(bias))
         return self.op("Add", self.op("Mul", product, peak), bias)
 
-    def layer(self, hidden: str, name: str, heads: int, exact_attention: bool) -> str:
-        project = partial(self.linear, exact=exact_attention)
+    def layer(self, hidden: str, name: str, heads: int, exact_values: bool) -> str:
+        project = partial(self.linear, exact=exact_values)
         frames = self.op("LayerNormalization", hidden, *self.parameters(f"{name}.self_attn_layer_norm"))
         keys = self.weight(f"{name}.self_attn.k_proj.weight")
         attended = self.op(
             "MultiHeadAttention",
-            project(frames, *self.parameters(f"{name}.self_attn.q_proj")),
-            project(frames, keys, np.zeros_like(keys[0])),
+            self.linear(frames, *self.parameters(f"{name}.self_attn.q_proj")),
+            self.linear(frames, keys, np.zeros_like(keys[0])),
             project(frames, *self.parameters(f"{name}.self_attn.v_proj")),
             num_heads=heads,
             domain=RUNTIME,
@@ -100,6 +100,6 @@ def build(weight: Callable[[str], Array], layers: int, heads: int, quantised: bo
         output = net.op("LayerNormalization", hidden, np.ones(units, np.float32))
         net.graph.output.append(helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, None, units]))
         if index < layers:
-            # The error of the first layer's attention would pass through all others.
-            hidden = net.layer(hidden, f"layers.{index}", heads, exact_attention=index == 0)
+            # The error of the first layer's attended values would pass through all others.
+            hidden = net.layer(hidden, f"layers.{index}", heads, exact_values=index == 0)
     return net.model

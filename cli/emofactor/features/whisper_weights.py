@@ -21,7 +21,7 @@ from emofactor.resources import weights_folder
 from emofactor.store.atomic import write_bytes
 from emofactor.store.fingerprint import fingerprint
 
-VERSION = 5  # of the graph
+VERSION = 6  # of the graph
 
 
 class Stored(NamedTuple):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 from itertools import cycle
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,6 +40,7 @@ class Chains:
     def __init__(self, config: Config, corpora: dict[str, Corpus], graph: Graph, seed: int, neutral: str) -> None:
         self.config, self.corpora, self.graph, self.seed, self.neutral = config, corpora, graph, seed, neutral
         self.data, self.settings = graph.folder / f"all{manifest.SUFFIX}", graph.folder / "settings.yaml"
+        self._known_parts: dict[tuple, Path] = {}
         for name in ("_whole", "_sources", "_shards", "_shared", "features", "background", "model", "vectors"):
             setattr(self, name, cache(getattr(self, name)))
 
@@ -52,17 +54,19 @@ class Chains:
         return Selection(u._replace(condition=condition) for u, condition in turns)
 
     def _sources(self, utterances: Selection) -> list[tuple[str, str]]:
-        return list(dict.fromkeys((u.corpus, u.condition) for u in utterances))
+        return list(dict.fromkeys(map(attrgetter("corpus", "condition"), utterances)))
 
     def _joined(
         self, folder: Path, utterances: Selection, archives_of: Callable[[str, str], list[Path]], variant: str = ""
     ) -> Path:
         """The archives of each corpus and condition among the utterances."""
         sources = self._sources(utterances)
+        if (key := (folder, variant, *sources)) in self._known_parts:  # every fold asks
+            return self._known_parts[key]
         name = ".".join("+".join(dict.fromkeys(names)) for names in zip(*sources, strict=True))
         name = name if len(name) < MAX_NAME else f"{name[:MAX_NAME]}-{fingerprint(sources)[:6]}"
         archives = [path for source in sources for path in archives_of(*source)]
-        return self.graph.joined(folder / f"{name}{variant}{PARTS_SUFFIX}", archives)
+        return self._known_parts.setdefault(key, self.graph.joined(folder / f"{name}{variant}{PARTS_SUFFIX}", archives))
 
     def _is_dealt(self, utterance: Utterance) -> bool:
         """Whether it is the copy that a system with `one_copy` trains on."""

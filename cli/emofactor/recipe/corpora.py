@@ -79,11 +79,10 @@ def _request(name: str, experiment: Experiment) -> str:
 
 def _audio_in(folder: str) -> str:
     """A digest of the names of the recordings below a folder."""
-    return (
-        fingerprint([os.path.relpath(path, folder) for path in audio_files(Path(folder))])
-        if os.path.isdir(folder)
-        else ""
-    )
+    if not os.path.isdir(folder):
+        return ""
+    depth = len(Path(folder).parts)
+    return fingerprint(["/".join(path.parts[depth:]) for path in audio_files(Path(folder))])
 
 
 def _prepare_one(name: str, entry: Settings, experiment: Experiment, work: WorkDir, nj: int) -> Settings:

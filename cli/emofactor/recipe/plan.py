@@ -179,9 +179,10 @@ class Plan:
         )
 
     def _with_enrolment(self, utterances: Selection) -> Selection:
-        neutral = Counter((u.person, u.condition) for u in utterances if u.emotion == self.neutral)
-        able = utterances.where(lambda u: neutral[u.person, u.condition] >= MIN_NEUTRAL)
-        return utterances if len(able) == len(utterances) else able
+        voices = utterances.voices
+        neutral = Counter(voice for voice, u in zip(voices, utterances, strict=True) if u.emotion == self.neutral)
+        able = [neutral[voice] >= MIN_NEUTRAL for voice in voices]
+        return utterances if all(able) else utterances.split(able)[1]
 
     def _enrolled(self, train: Selection) -> Selection | None:
         """The training speakers who can be enrolled, if they are several and still cover every class."""
