@@ -10,6 +10,7 @@ from emofactor.kernels import kernel
 from emofactor.models.gmm import Gmm
 
 BLOCK_FRAMES = 1024
+SPARSE_SHARE, PROBES = 0.08, 16
 LN2 = math.log(2)
 TAYLOR = tuple(np.float32(LN2**power / math.factorial(power)) for power in range(6, -1, -1))  # of 2^x
 
@@ -29,6 +30,10 @@ class Aligner:
         self.shared = bool((gmm.variances == gmm.variances[0]).all())
         terms = np.column_stack([self.means / gmm.variances, *[-0.5 / gmm.variances] * (not self.shared)])
         self.projection = np.ascontiguousarray(terms.T / LN2, np.float32)  # (feature or 2 feature, mixture)
+        # Narrow Gaussians leave a frame few posteriors, and skipping the others beats the second product.
+        probes = self.means[:: -(-len(self.means) // PROBES)]
+        scores = np.hstack([probes, probes**2])[:, : len(self.projection)] @ self.projection + self.constant
+        self.sparse = np.mean(scores >= scores.max(axis=1, keepdims=True) + self.least) < SPARSE_SHARE
 
     def moments(self, frames: Array, order: int) -> tuple[Array, float]:
         """Posterior-weighted sums of [1, x, x²] up to `order`, about the origin, and the log-likelihood."""
@@ -51,8 +56,12 @@ class Aligner:
             block = frames[start : start + BLOCK_FRAMES]
             _expand(block, self.origin, expanded := np.empty((len(block), width), np.float32))
             scores = expanded[:, : len(self.projection)] @ self.projection
-            total += _into_posteriors(scores, self.constant, self.least, counts)
-            own = scores.T @ expanded[:, :columns]
+            if self.sparse:
+                own, likelihood = _sparse_sums(scores, self.constant, self.least, counts, expanded, columns)
+            else:
+                likelihood = _into_posteriors(scores, self.constant, self.least, counts)
+                own = scores.T @ expanded[:, :columns]
+            total += likelihood
             sums = np.add(sums, own, dtype=np.float64) if start else own
         return counts, sums, total
 
@@ -116,3 +125,34 @@ def _into_posteriors(scores: Array, constant: Array, least: float, counts: Array
             total, masses = total + np.log2(masses), 1.0
     counts += sums
     return LN2 * (total + np.log2(masses))
+
+
+@kernel
+def _sparse_sums(
+    scores: Array, constant: Array, least: float, counts: Array, frames: Array, columns: int
+) -> tuple[Array, float]:
+    """As `_into_posteriors` and then posteriors' x frames[:, :columns], for the Gaussians that are not pruned."""
+    mixtures, padded = len(counts), min(columns + -columns % 8, frames.shape[1])  # whole SIMD registers
+    sums, total = np.zeros((mixtures, padded), np.float32), 0.0
+    chosen, shares = np.empty(mixtures + 1, np.uint64), np.empty(mixtures, np.float32)
+    for t in range(len(scores)):
+        high = np.int32(-(2**31))
+        for mixture in range(mixtures):
+            scores[t, mixture] += constant[mixture]
+            own = np.float32(scores[t, mixture]).view(np.int32)
+            high = max(high, np.int32(own ^ (own >> 31) & 0x7FFF_FFFF))
+        top = np.int32(high ^ (high >> 31) & 0x7FFF_FFFF).view(np.float32)
+        count, mass, lowest = np.uint64(0), np.float32(0), top + least
+        for mixture in range(mixtures):  # without a branch, which would be unpredictable
+            chosen[count] = mixture
+            count += np.uint64(scores[t, mixture] >= lowest)
+        for place in range(count):
+            shares[place] = np.exp2(scores[t, chosen[place]] - top)
+            mass += shares[place]
+        for place in range(count):
+            share, row = shares[place] / mass, chosen[place]
+            counts[row] += share
+            for d in range(padded):
+                sums[row, d] += share * frames[t, d]
+        total += float(top) + np.log2(mass)
+    return sums[:, :columns], LN2 * total

@@ -60,7 +60,9 @@ def require(plan: Plan, jobs: list[Job], ledger: Ledger) -> None:
 
 
 def _run_group(plan: Plan, jobs: list[Job], ledger: Ledger, nj: int, cluster: str | None) -> None:
-    keys = {job: key for job in jobs if ledger.state(job, key := ledger.key(job)) is State.TO_DO}
+    by_list = sorted(jobs, key=lambda job: str(job.options.get("utterances")))  # each list is then read once
+    found = {job: ledger.key(job) for job in by_list}
+    keys = {job: found[job] for job in jobs if ledger.state(job, found[job]) is State.TO_DO}
     log.info("%s: %d of %d archives are up to date", jobs[0].command, len(jobs) - len(keys), len(jobs))
     if not keys:
         print(f"{jobs[0].command:<22} up to date", file=sys.stderr)
