@@ -4,15 +4,18 @@ Each has one thread and our depth, and gets the same unpadded speech. They take 
 """
 
 import json
+import math
 import sys
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import ctranslate2
 import numpy as np
+import onnx
 import soundfile
 import torch
 import transformers
@@ -22,6 +25,7 @@ from emofactor.audio import RATE
 from emofactor.data import emodb
 from emofactor.data.load import pieces_in, pieces_of
 from emofactor.features.whisper import log_mel
+from emofactor.features.whisper_weights import fetch
 from inference import write_call
 from measure import CONFIG, OUT, corpus, sgemm_gigaflops
 
@@ -57,11 +61,19 @@ def contenders(folder: Path) -> tuple[dict[str, Callable[[Array], object]], tran
     return {"ours": lambda signal: OURS.extract([signal])} | rivals, model.config
 
 
+@cache
+def weights() -> int:
+    """In our graph's matrices and kernels, which lack the twin neurons. Positions are only added."""
+    graph = onnx.load(fetch(OURS.model, OURS.revision, OURS.depth)).graph
+    factors = {node.input[1] for node in graph.node if "MatMul" in node.op_type or node.op_type == "Conv"}
+    return sum(math.prod(array.dims) for array in graph.initializer if array.name in factors)
+
+
 def operations(config: transformers.WhisperConfig, samples: int) -> float:
     """In the network's matrix products, counting a multiplication and an addition as two."""
     frames, units = samples / 320, config.d_model
-    layer = 4 * units**2 + 2 * units * config.encoder_ffn_dim + 2 * frames * units
-    return 2 * frames * (6 * config.num_mel_bins * units + 3 * units**2 + config.encoder_layers * layer)
+    attention = config.encoder_layers * 2 * frames * units
+    return 2 * frames * (weights() + 3 * config.num_mel_bins * units + attention)  # the first convolution runs twice
 
 
 def main(folder: Path, hours: float) -> None:

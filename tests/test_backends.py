@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 
 from emofactor import settings
 from emofactor.backends import Backend, scaling
-from emofactor.models import calibration, speaker_norm
+from emofactor.models import calibration, ridge, speaker_norm
 from emofactor.system import classifier
 from helpers import needs
 
@@ -72,6 +72,17 @@ def test_ridge_equals_scikit_learn(width, limit, monkeypatch):
         RidgeClassifier(alpha=0.3 * length, class_weight="balanced").fit(vectors, labels).decision_function(vectors)
     )
     assert_allclose(2 * scores_of("ridge", {"penalty": 0.3}, vectors, labels, vectors) - 1, theirs, atol=2e-3)
+
+
+@pytest.mark.parametrize("width", [20, 300])
+def test_folds_solved_from_one_gram_matrix_equal_fits_on_their_own_rows(width):
+    vectors, labels = blobs(width=width)
+    shared, backend = ridge.Shared(np.float32(vectors - vectors.mean(axis=0))), settings.load().backends["ridge"]
+    for rows in (np.arange(90), np.arange(7, 80), np.random.default_rng(0).permutation(90)[:31]):
+        ours = backend.fit(ridge.Subset(shared, rows), labels[rows], 0)
+        alone = backend.fit(shared.vectors[rows].astype(float), labels[rows], 0)
+        assert_allclose(backend.score(ours, shared.vectors), backend.score(alone, shared.vectors), atol=1e-4)
+    assert ("gram" in vars(shared)) == (width > 90)
 
 
 def test_svm_decides_like_libsvm():

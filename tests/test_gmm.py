@@ -59,6 +59,18 @@ def test_statistics_equal_the_float64_equations(offset, scale):
     assert np.linalg.norm(pruned.first[0] * model.deviations - first) < 3e-3 * np.linalg.norm(first)
 
 
+@pytest.mark.parametrize(("features", "order"), [(20, 1), (13, 2)])
+def test_narrow_gaussians_take_the_sparse_sums_and_get_the_dense_result(features, order):
+    rng = np.random.default_rng(2)
+    model = reference.random_gmm(rng, 64, features)
+    aligner, frames = Aligner(replace(model, means=2 * model.means)), reference.draw(rng, model, 1500)
+    assert aligner.sparse and not Aligner(replace(model, means=0.1 * model.means)).sparse
+    sums, likelihood = aligner.moments(frames, order)
+    aligner.sparse = False
+    assert_allclose(sums, aligner.moments(frames, order)[0], rtol=1e-3, atol=1e-2)
+    assert likelihood == pytest.approx(aligner.moments(frames, order)[1])
+
+
 @given(st.integers(0, 1000), st.integers(1, 699))
 def test_statistics_of_parts_add_up_to_the_whole(seed, cut):
     rng = np.random.default_rng(seed)

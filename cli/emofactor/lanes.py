@@ -13,7 +13,7 @@ from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 8
-VECTOR, FLOATS = ir.VectorType(ir.FloatType(), LANES), types.Array(types.float32, 1, "C")
+VECTOR, FLOATS = ir.VectorType(ir.FloatType(), LANES), types.Array(types.float32, 1, "C", readonly=True)
 
 
 class LanesType(types.Type):
@@ -87,4 +87,4 @@ def store(typing: Any, array: Any, row: Any, values: Any) -> Any:
     def build(context: Any, builder: Any, _: Any, given: Any) -> None:
         builder.store(given[2], _row(context, builder, *given[:2]), align=4)
 
-    return types.void(FLOATS, types.intp, Lanes), build
+    return types.void(FLOATS.copy(readonly=False), types.intp, Lanes), build

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from emofactor.arrays import Array, Tree
-from emofactor.memo import remembered
+from emofactor.memo import batch, remembered
 from emofactor.models import familiarity
 from emofactor.models import speaker_norm as norms
 from emofactor.models.ridge import Streamed
@@ -50,7 +50,8 @@ def fit(
     kinds = np.isnan(known.table()) if known.ratings else np.array(known.labels)
     one_of_each = np.unique(kinds, return_index=True, axis=0)[1]
     sample = np.union1d(np.random.default_rng(seed).permutation(shape[0])[:SAMPLE_ROWS], one_of_each)
-    tree = _fit_held(settings, read(sample), known.take(sample), seed)
+    with batch():  # another job of the batch may draw another sample
+        tree = _fit_held(settings, read(sample), known.take(sample), seed)
     pooled = known.speakers if known.speakers.neutral is None else norms.NOBODY
 
     def blocks() -> Iterator[tuple[Array, Array]]:
