@@ -61,7 +61,7 @@ def test_emotion_factors_and_light_from_the_packaged_background(main_rows):
 
 def test_emotion_factors_as_they_are_saved_work_on_telephone_speech(run, main_rows):
     rows = run(["ef-gb"], ["emodb7-phone"], {"systems": {"ef-gb": {"speaker_norms": ["none"]}}})
-    assert rows["emodb7-phone", "ef-gb", "none"]["accuracy"] >= 67.5  # 68.6 here
+    assert rows["emodb7-phone", "ef-gb", "none"]["accuracy"] >= 67.5  # 70.1 here
 
 
 @needs_corpora("librispeech")
