@@ -17,6 +17,7 @@ from emofactor.stages import STAGES, Stage
 if TYPE_CHECKING:
     from emofactor.recipe.plan import Plan
 
+OVERLAP_BYTES = 1 << 31  # to hash larger inputs beside the work would take 100 MB more
 EXISTING = click.Path(exists=True, path_type=Path)
 TERMS = {
     "DATA": "a table, a folder or a data directory",
@@ -138,7 +139,8 @@ def _run_alone(name: str, files: tuple[Path, ...], options: dict[str, Any], nj: 
         closing(workers_for([job], nj, cluster, output.parent, alone=True)) as workers,
         progress_bar(name, 1) as show,
     ):
-        if nj > 1 and inputs:  # a second core hashes them while the first loads the kernels
+        size = sum(path.stat().st_size for path in inputs)
+        if nj > 1 and 0 < size < OVERLAP_BYTES:  # a second core hashes them while the first loads the kernels
             job.module.facts(job)
             job.execute(spare.submit(job.fingerprint).result, workers, show)
         else:

@@ -25,7 +25,7 @@ PARTS_SUFFIX = ".parts"  # a list of archives that are read as one
 ARRAYS = ("frames", "vectors", "zero", "first", "scores")
 BLOCK_SECONDS, BATCH_ROWS, FRAMES_PER_SECOND = 120, 256, 100
 BATCH_VALUES = 1 << 25
-LONG_BLOCK_SECONDS, LONG_BLOCK_VALUES = 480, 1 << 21
+LONG_BLOCK_SECONDS, LONG_BLOCK_VALUES = 360, 1 << 21
 MAX_NAMED = 10
 NO_AUDIO = np.zeros(0, np.uint64)
 
