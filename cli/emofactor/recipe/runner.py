@@ -147,10 +147,9 @@ def _link_twins(keys: dict[Job, str], ledger: Ledger) -> list[Job]:
             shutil.copyfile(holders[keys[job]][0], links[job])
     for job, link in links.items():
         link.replace(job.output)
-    for job in links:
-        holder, checksum = holders[keys[job]]
-        for path in (job.output, holder):  # a new link changes the state of both
-            ledger.written(path, keys[job], checksum)
+    # A new link changes its holder's state too. The outputs come last, as a holder may have been replaced by a link.
+    for path, job in [*((holders[keys[job]][0], job) for job in links), *((job.output, job) for job in links)]:
+        ledger.written(path, keys[job], holders[keys[job]][1])
     return [job for job in keys if job not in links]
 
 
