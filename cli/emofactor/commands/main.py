@@ -69,7 +69,8 @@ def main() -> None:
     if (script := os.environ.get("EMOFACTOR_RUN_PID")) and _is_running(int(script)):
         end_unless(lambda: _is_running(int(script)))  # a stage ends with its run.sh
     _keep_freed_memory()
-    gc.set_threshold(100_000)  # imports and plans make many objects and little garbage
+    gc.set_threshold(500_000)  # imports and plans make many objects and little garbage
+    sys.setswitchinterval(2e-4)  # a thread that comes back from a kernel then waits less for one that runs Python
     os.environ.update(dict.fromkeys(ONE_THREAD, "1"))  # --nj threads are the only parallelism, so sums never vary
     console = logging.StreamHandler()
     console.setLevel(logging.WARNING)

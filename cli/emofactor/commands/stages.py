@@ -130,6 +130,7 @@ def _run_alone(name: str, files: tuple[Path, ...], options: dict[str, Any], nj: 
     from emofactor.progress import progress_bar
     from emofactor.recipe.runner import workers_for
     from emofactor.stages.job import Job
+    from emofactor.store.rows import parts
 
     data = {"data": inputs.pop()} if "DATA" in expected else {}
     job = Job(name, tuple(inputs), output, options | data, nj)
@@ -139,7 +140,7 @@ def _run_alone(name: str, files: tuple[Path, ...], options: dict[str, Any], nj: 
         closing(workers_for([job], nj, cluster, output.parent, alone=True)) as workers,
         progress_bar(name, 1) as show,
     ):
-        size = sum(path.stat().st_size for path in inputs)
+        size = sum(part.stat().st_size for path in inputs for part in parts(path) if part.exists())
         if nj > 1 and 0 < size < OVERLAP_BYTES:  # a second core hashes them while the first loads the kernels
             job.module.facts(job)
             job.execute(spare.submit(job.fingerprint).result, workers, show)

@@ -14,7 +14,7 @@ from emofactor.arrays import Settings, Tree
 from emofactor.store import archive
 from emofactor.workers import Item, Workers
 
-AHEAD = 2  # results that may wait to be written
+AHEAD = 3  # results that may wait to be written
 
 log = logging.getLogger(__name__)
 

@@ -18,12 +18,13 @@ from emofactor.stages.inputs import FEATURES
 from emofactor.stages.job import Job
 from emofactor.workers import in_parts
 
-UNSCANNED_BATCH, HELD_SECONDS = 32, 20
+UNSCANNED_BATCH, HELD_SECONDS = 16, 20
 
 
 class Batch(NamedTuple):
     utterances: Sequence[Utterance]  # scanned
-    features: list[Array]
+    rows: Array  # all of their frames, or a vector for each
+    counts: list[int]  # of each one's rows
     warnings: list[tuple[str, str]]  # (path, text)
     problems: list[str]
 
@@ -41,19 +42,14 @@ def facts(job: Job) -> Settings:
 
 def run(context: Context, front_end: FrontEnd, utterances: Selection, seed: int, files: list[str]) -> Product:
     def blocks() -> Iterator[Tree]:
-        total = 0
-        yield {"offsets": np.zeros(1, int)} if front_end.framed else {}
-        for scanned, features, _, _ in _checked(batches):
-            yield {
-                "seconds": np.array([u.seconds for u in scanned]),
-                "audio": np.array([audio_number(u.digest) for u in scanned], np.uint64),
-            }
-            if front_end.framed:
-                ends = total + np.cumsum([len(frames) for frames in features])
-                total = ends[-1]
-                yield {"frames": np.concatenate(features), "offsets": ends}
-            else:
-                yield {"vectors": np.array(features)}
+        seconds, audio, counts = [], [], [0]
+        for batch in _checked(batches):
+            yield {"frames" if front_end.framed else "vectors": batch.rows}
+            seconds += [u.seconds for u in batch.utterances]
+            audio += [audio_number(u.digest) for u in batch.utterances]
+            counts += batch.counts
+        yield {"seconds": np.array(seconds), "audio": np.array(audio, np.uint64)}
+        yield {"offsets": np.cumsum(counts)} if front_end.framed else {}
 
     if files:
         parts = in_parts(utterances.utterances, -(-len(utterances) // UNSCANNED_BATCH))
@@ -65,7 +61,7 @@ def run(context: Context, front_end: FrontEnd, utterances: Selection, seed: int,
 
 
 def _extract(front_end: FrontEnd, seed: int, utterances: list[Utterance]) -> Batch:
-    return Batch(utterances, front_end.of_utterances(utterances, seed), [], [])
+    return Batch(utterances, *_joined(front_end.of_utterances(utterances, seed)), [], [])
 
 
 def _scan_and_extract(front_end: FrontEnd, seed: int, utterances: Sequence[Utterance]) -> Batch:
@@ -82,7 +78,13 @@ def _scan_and_extract(front_end: FrontEnd, seed: int, utterances: Sequence[Utter
                     warnings += [(u.path, text) for text in found[2]]
             features += [] if problems else front_end.of_utterances(held, seed)
             scanned += held
-    return Batch(scanned, features, warnings, problems)
+    return Batch(scanned, *_joined(features), warnings, problems)
+
+
+def _joined(features: list[Array]) -> tuple[Array, list[int]]:
+    """In the worker, because the one process that writes is the bottleneck."""
+    tables = [np.atleast_2d(own) for own in features]
+    return np.concatenate(tables) if tables else np.empty(0), [len(table) for table in tables]
 
 
 def _checked(batches: Iterator[Batch]) -> Iterator[Batch]:

@@ -2,7 +2,6 @@
 
 import io
 import json
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -23,7 +22,7 @@ from emofactor.store.fingerprint import file_state, fingerprint
 FORMAT = "emofactor"
 FORMAT_VERSION = 2
 SEALED = ("model", "profile")  # these are refused if their checksum is wrong; other kinds may be edited
-MAX_ARRAY_BYTES, CHUNK_BYTES, HASHED_BYTES = 1 << 33, 1 << 20, 1 << 20
+MAX_ARRAY_BYTES, CHUNK_BYTES, HASHED_BYTES = 1 << 33, 1 << 20, 1 << 22
 READ_ERRORS = (OSError, KeyError, RuntimeError, json.JSONDecodeError, UnicodeError)
 
 
@@ -72,13 +71,14 @@ def write(path: Path, header: Header, tree: Tree, blocks: Iterable[Tree] = (), d
                 description=header.description,
             )
             digests = _store(file, tree, header)
-            hashers: dict[str, Any] = defaultdict(xxh3_128)
+            growing: dict[str, _Growing] = {}
             for block in blocks:
                 for name, array in block.items():
-                    _append(file, name, _finite(array, name, header))
-                    hashers[name].update(_bytes(array))
+                    if name not in growing:
+                        growing[name] = _Growing(file, name, array)
+                    growing[name].append(_finite(array, name, header))
                 sink.check()
-            digests |= {name: _described(file[name], hasher) for name, hasher in hashers.items()}
+            digests |= {name: _described(array.dataset, array.hasher) for name, array in growing.items()}
             file.attrs["checksum"] = written = fingerprint(json.loads(file.attrs["settings"]), fingerprint(digests))
         sink.check()
     return written
@@ -105,14 +105,20 @@ def _store(group: h5py.Group, tree: Tree, header: Header) -> dict[str, str]:
     return digests
 
 
-def _append(file: h5py.File, name: str, rows: Array) -> None:
-    if name not in file:
-        row = rows.shape[1:]
-        chunk = (max(1, min(len(rows), CHUNK_BYTES // rows[0].nbytes)), *row)
-        file.create_dataset(name, (0, *row), rows.dtype, maxshape=(None, *row), chunks=chunk, fill_time="never")
-    dataset = file[name]
-    dataset.resize(len(dataset) + len(rows), axis=0)
-    dataset[-len(rows) :] = rows
+class _Growing:
+    """An array that is written a few rows at a time, and hashed on the way."""
+
+    def __init__(self, file: h5py.File, name: str, first: Array) -> None:
+        row = first.shape[1:]
+        layout = {"maxshape": (None, *row), "chunks": (max(1, min(len(first), CHUNK_BYTES // first[0].nbytes)), *row)}
+        self.dataset = file.create_dataset(name, (0, *row), first.dtype, fill_time="never", **layout)
+        self.hasher, self.length = xxh3_128(), 0
+
+    def append(self, rows: Array) -> None:
+        self.length += len(rows)
+        self.dataset.resize(self.length, axis=0)
+        self.dataset[-len(rows) :] = rows
+        self.hasher.update(_bytes(rows))
 
 
 def checksum(file: h5py.File) -> str:
