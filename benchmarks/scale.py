@@ -1,5 +1,6 @@
 """Time and memory as the corpus and the model grow. The audio is LibriSpeech as WAV, repeated."""
 
+import csv
 import itertools
 import json
 import sys
@@ -10,11 +11,9 @@ import numpy as np
 import soundfile
 
 import ours
-from emofactor.data import datadir, emodb, librispeech, manifest
+from emofactor.data import datadir, emodb, librispeech
 from emofactor.data.utterance import Utterance
-from emofactor.store import archive
-from emofactor.store.rows import Rows
-from measure import CONFIG, OUT, RUNS, Cost, corpus, data_directory, emofactor, median, remove
+from measure import OUT, RUNS, Cost, corpus, data_directory, emofactor, median, remove
 
 # name -> hours, and the sizes that differ from the recipe's
 CASES = {
@@ -22,7 +21,7 @@ CASES = {
     "70h": (70, {}),
     "large": (3.3, {"ubm": {"mixtures": 2048}, "total_variability": {"rank": 400}}),
 }
-CLIPS, CONDITIONS = 50_000, ["clean", *CONFIG.augmentation]
+CLIPS, CLIP_SECONDS = 50_000, 1
 
 
 def repeated(recordings: list[Utterance], hours: float) -> list[Utterance]:
@@ -59,35 +58,24 @@ def ivectors(name: str, folder: Path) -> None:
         print(f"apart from {idle:.1f} s of start-up: {(one - idle) / (two - idle):.2f} times")
 
 
-def back_end(folder: Path) -> None:
-    """Encoding is streamed, and would take hours. So the vectors are EMO-DB's, repeated with noise."""
-    clips = data_directory(folder / "emodb", emodb.read(corpus("emodb")).utterances[::4])
-    print(f"\nencoder: {CLIPS:,} clips under {len(CONDITIONS)} conditions")
-    print(f"{'extract-features':<24}{emofactor(folder, 'extract-features', '--features', 'encoder', clips, 'few.h5')}")
-    few, rng = Rows.of(folder / "few.h5", None), np.random.default_rng(0)
-    vectors, originals = few.table("vectors"), {u.id: u for u in datadir.read(clips).utterances}
-    rows = np.arange(CLIPS) % len(few)
-    utterances = [
-        (u := originals[few.keys[row]])._replace(id=f"{n}", speaker=f"{u.speaker}-{n // 2000}")
-        for n, row in enumerate(rows)
+def encoder(folder: Path) -> None:
+    """The whole `custom` recipe on overlapping seconds of EMO-DB. One speaker is the test set."""
+    recordings = datadir.read(data_directory(folder / "wav", emodb.read(corpus("emodb")).utterances)).utterances
+    copies = -(-CLIPS // len(recordings))
+    clips = [
+        [u.path, f"{u.speaker}-{copy // 10}", u.emotion, start, start + CLIP_SECONDS, ("train", "test")[held_out]]
+        for u in recordings
+        for held_out in [u.speaker == recordings[0].speaker]
+        for copy, start in enumerate(np.linspace(0, soundfile.info(u.path).duration - CLIP_SECONDS, copies).round(4))
     ]
-    (folder / "all.utts").write_text(manifest.render(utterances))
-    keys = [u._replace(condition=condition).key for condition in CONDITIONS for u in utterances]
-    (folder / "all.list").write_text("\n".join(keys))
-    spread, parts = 0.5 * vectors.std(axis=0), np.array_split(np.tile(rows, len(CONDITIONS)), 1000)
-    blocks = ({"vectors": vectors[p] + spread * rng.standard_normal(vectors[p].shape, np.float32)} for p in parts)
-    archive.write(folder / "v.h5", archive.Header("features"), {"utterances": keys}, blocks, durable=False)
-    for norm in ("none", "pooled"):
-        for line in (
-            f"train-backend --system encoder --speaker-norm {norm} v.h5 all.utts backend.h5",
-            "score --data all.utts backend.h5 v.h5 scores.h5",
-        ):
-            cost = emofactor(folder, *line.split(), "--utterances", "all.list")
-            print(f"{f'{line.split()[0]}, {norm}':<24}{cost}", flush=True)
+    with (folder / "clips.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([["path", "speaker", "emotion", "start", "end", "split"], *clips[:CLIPS]])
+    cost = emofactor(folder, "run", "custom", "--corpus", "clips.csv", "--systems", "encoder", "--nj", 2)
+    print(f"\nencoder: {CLIPS:,} clips of {CLIP_SECONDS} s\n{cost}")
 
 
 if __name__ == "__main__":
     OUT.mkdir(exist_ok=True)
     for case in sys.argv[1:] or [*CASES, "encoder"]:
         with tempfile.TemporaryDirectory(dir=OUT) as scratch:  # not in /tmp, which may be memory
-            back_end(Path(scratch)) if case == "encoder" else ivectors(case, Path(scratch))
+            encoder(Path(scratch)) if case == "encoder" else ivectors(case, Path(scratch))

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from functools import cache
 
 import numpy as np
 import soundfile
@@ -38,7 +39,7 @@ def sndfile_stream(content: Content, stack: ExitStack, salvage: Callable[[], Str
         return None
     if sound.frames >= UNKNOWN_LENGTH:
         return None
-    fresh, salvaged = [sound], list[Stream]()
+    fresh, salvaged = [sound], cache(salvage)
 
     def blocks_from(start: int) -> Iterator[Array]:
         try:  # some codings cannot seek, so each pass opens the file anew
@@ -47,11 +48,9 @@ def sndfile_stream(content: Content, stack: ExitStack, salvage: Callable[[], Str
                     yield block
                     start += len(block)
         except soundfile.LibsndfileError as error:
-            if not salvaged:
-                salvaged.append(salvage())
-            if (salvaged[0].rate, salvaged[0].channels) != (rate, channels):
+            if (salvaged().rate, salvaged().channels) != (rate, channels):
                 raise AudioError(f"it is damaged or cut short ({error.error_string})") from error
-            yield from salvaged[0].blocks(start)
+            yield from salvaged().blocks(start)
 
     rate, channels = sound.samplerate, sound.channels
     return Stream(rate, channels, sound.frames / rate, blocks_from)

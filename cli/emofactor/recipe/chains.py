@@ -51,7 +51,7 @@ class Chains:
 
     def _degraded_speech(self, corpus: str) -> Selection:
         turns = zip(self.corpora[corpus].utterances, cycle(self.config.background.degraded))
-        return Selection(u._replace(condition=condition) for u, condition in turns)
+        return Selection(u.under(condition) for u, condition in turns)
 
     def _sources(self, utterances: Selection) -> list[tuple[str, str]]:
         return list(dict.fromkeys(map(attrgetter("corpus", "condition"), utterances)))
