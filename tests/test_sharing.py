@@ -7,8 +7,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from emofactor import UserError
+from emofactor.recipe.ledger import Ledger
+from emofactor.recipe.runner import _link_twins
 from emofactor.report import provenance
 from emofactor.report.outcome import Outcome
+from emofactor.stages.job import Job
 from emofactor.store import archive
 from emofactor.store.kept import keeping
 from emofactor.store.rows import Rows
@@ -70,6 +73,17 @@ def test_within_must_hold_the_training_list_and_takes_only_ridge(plan, tmp_path)
         here(*words, output, "--within", job.options["utterances"], "--utterances", job.options["within"])
     with pytest.raises(UserError, match="--within takes"):
         here(*words, output, "--backend", "plda")
+
+
+def test_two_outputs_that_trade_contents_are_both_recorded_as_they_now_are(tmp_path):
+    ledger, jobs = Ledger(tmp_path), [Job("train-ubm", (), tmp_path / f"{name}.h5") for name in "ab"]
+    for value, job in enumerate(jobs):
+        checksum = archive.write(job.output, archive.Header("ubm", f"key{value}"), {"value": value})
+        ledger.written(job.output, f"key{value}", checksum)
+    assert not _link_twins({jobs[0]: "key1", jobs[1]: "key0"}, ledger)
+    for job, value in zip(jobs, (1, 0), strict=True):
+        header, tree = archive.read(job.output)
+        assert (tree["value"], ledger.seen[job.output.name][1:]) == (value, [header.checksum, f"key{value}"])
 
 
 def test_kept_arrays_are_not_changed_by_their_readers_and_follow_their_file(tmp_path):
