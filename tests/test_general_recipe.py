@@ -167,6 +167,29 @@ def test_suggested_clips_are_varied_and_can_be_labelled_in_place(actors, tmp_pat
     assert "Learnt from 4 labelled recordings" in capfd.readouterr().out
 
 
+@needs_corpora("ravdess")
+def test_every_suggestion_from_a_call_is_accepted_with_its_label(actors, tmp_path, capfd):
+    """Amid speech the detector keeps a syllable that it would miss alone."""
+    rng, turns = np.random.default_rng(0), []
+    for actor in range(1, 9):
+        whole, other = (soundfile.read(actors[who]["sad"][0])[0] for who in (actor, actor + 8))
+        syllable = other[np.abs(other).argmax() - 1000 :][: 2000 + 300 * actor]
+        turns += [whole / whole.std(), np.zeros(4_000), syllable / syllable.std(), np.zeros(4_000)]
+    call = np.concatenate(turns)
+    soundfile.write(tmp_path / "call.wav", 0.03 * call + rng.normal(0, 0.002, len(call)), 16_000)
+
+    def suggested(count):
+        here("adapt", "general", tmp_path / "call.wav", "--suggest", count, "--nj", 1)
+        return list(csv.DictReader(io.StringIO(capfd.readouterr().out)))
+
+    assert [float(row["end"]) - float(row["start"]) > 1 for row in suggested(6)] == [True] * 6
+    rows = suggested(100)
+    assert len(rows) >= 8
+    labelled = [(row | {"emotion": EMOTIONS[number % 2]}).values() for number, row in enumerate(rows)]
+    here("adapt", "general", write_table(tmp_path / "done.csv", labelled, rows[0]), "--output", tmp_path / "ours.h5")
+    assert f"Learnt from {len(rows)} labelled recordings" in capfd.readouterr().out
+
+
 def test_scoring_starts_no_telemetry(tmp_path):
     """With telemetry, onnxruntime keeps a device id and a queue of events in the home folder."""
     package.load_model("general").predict(recording := say(tmp_path / "a.wav", 1, "sad", 0, 8))  # fetches the networks

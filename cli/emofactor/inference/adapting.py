@@ -4,7 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from emofactor.data.utterance import Utterance
 from emofactor.errors import UserError, raise_all
 from emofactor.features.functionals import functionals
 from emofactor.inference.model import Model
-from emofactor.inference.recording import Audio, ChannelsError, NoSpeechError, opened
+from emofactor.inference.recording import SURE_SECONDS, Audio, ChannelsError, NoSpeechError, opened
 from emofactor.models import adaptation, voices
 from emofactor.progress import progress_bar
 from emofactor.resources import model_file
@@ -113,9 +113,25 @@ def suggest(model: Model, recordings: list[Utterance], count: int, nj: int) -> l
     """The stretches of the unlabelled recordings that are most worth labelling, with the model's guess."""
     if not (unlabelled := [u for u in recordings if not u.emotion]):
         raise UserError("every recording has a label already")
-    clips = _listen(model, unlabelled, nj, whole=False)[0]
-    rows = adaptation.suggest(_tables(clips)[0], count)
-    return [(clips[row].utterance, model.emotions[clips[row].scores.argmax()]) for row in rows]
+    if piped := [u.path for u in unlabelled if u.command_folder]:
+        raise UserError(f"the suggestions are a table of files, and cannot name the command '{piped[0]}'")
+    clips, usable = _listen(model, unlabelled, nj, whole=False)[0], cache(_is_usable_alone)
+    long = [clip for clip in clips if (clip.utterance.end or 0) - clip.utterance.start >= SURE_SECONDS]
+    clips = long if len(long) >= count else clips  # nobody can label a syllable
+    while True:
+        chosen = [clips[row] for row in adaptation.suggest(_tables(clips)[0], count)]
+        if not (refused := {clip.utterance for clip in chosen if not usable(clip.utterance)}):
+            return [(clip.utterance, model.emotions[clip.scores.argmax()]) for clip in chosen]
+        clips = [clip for clip in clips if clip.utterance not in refused]
+
+
+def _is_usable_alone(stretch: Utterance) -> bool:
+    """Its label comes back without the rest of the recording, where the detector may find no speech in it."""
+    try:
+        with opened(stretch) as audio:
+            return bool(list(audio.speech()))
+    except UserError:
+        return False
 
 
 def save(model: Model, adapted: Adapted, output: Path) -> None:
@@ -176,5 +192,6 @@ def _clips_of(model: Model, whole: bool, u: Utterance) -> list[Clip] | UserError
 
 def _stretches(model: Model, audio: Audio) -> Iterator[Clip]:
     for stretch in islice(turns(audio.speech(speaker_marks)), STRETCHES_A_CHANNEL):
-        place, signal = audio.utterance._replace(start=stretch.span[0], end=stretch.span[1]), stretch.signal
+        start, end = (round(time, 2) for time in stretch.span)  # as a suggestion prints them
+        place, signal = audio.utterance._replace(start=start, end=end), stretch.signal
         yield Clip(place, *model.system.basis(model.system.observe([signal])), functionals(signal))
