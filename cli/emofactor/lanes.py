@@ -14,6 +14,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 LANES = 8
 VECTOR, FLOATS = ir.VectorType(ir.FloatType(), LANES), types.Array(types.float32, 1, "C", readonly=True)
+ORDER = ir.VectorType(ir.IntType(32), LANES)  # of the lanes after a shuffle
 
 
 class LanesType(types.Type):
@@ -32,28 +33,30 @@ def _address(context: Any, builder: Any, array: Any, index: Any) -> Any:
     return builder.gep(context.make_array(FLOATS)(context, builder, array).data, [index])
 
 
-def _joined(builder: Any, values: list[Any]) -> Any:
-    vector = VECTOR(ir.Undefined)
-    for lane, value in enumerate(values):
-        vector = builder.insert_element(vector, value, ir.IntType(32)(lane))
-    return vector
-
-
 @intrinsic
 def repeated(typing: Any, value: Any) -> Any:
-    return Lanes(types.float32), lambda context, builder, _, given: _joined(builder, [given[0]] * LANES)
+    def build(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        first = builder.insert_element(VECTOR(ir.Undefined), given[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ORDER([0] * LANES))
+
+    return Lanes(types.float32), build
 
 
 @intrinsic
-def strided(typing: Any, array: Any, start: Any, step: Any) -> Any:
-    """array[start::step][:LANES]"""
+def columns(typing: Any, array: Any, start: Any, step: Any) -> Any:
+    """A tuple of array[start + n :: step][:LANES] for n in range(LANES). It loads whole rows and transposes them."""
 
-    def build(context: Any, builder: Any, _: Any, given: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, given: Any) -> Any:
         first, step = _address(context, builder, *given[:2]), given[2]
         addresses = [builder.gep(first, [builder.mul(step, step.type(lane))]) for lane in range(LANES)]
-        return _joined(builder, [builder.load(address) for address in addresses])
+        rows = [builder.load(builder.bitcast(address, VECTOR.as_pointer()), align=4) for address in addresses]
+        bit = LANES
+        while bit := bit // 2:  # a row's number and a lane's trade this bit
+            masks = [[(n & ~bit | row & bit) + LANES * bool(n & bit) for n in range(LANES)] for row in range(LANES)]
+            rows = [builder.shuffle_vector(rows[r & ~bit], rows[r | bit], ORDER(masks[r])) for r in range(LANES)]
+        return context.make_tuple(builder, signature.return_type, rows)
 
-    return Lanes(FLOATS, types.intp, types.intp), build
+    return types.UniTuple(Lanes, LANES)(FLOATS, types.intp, types.intp), build
 
 
 @intrinsic
@@ -61,7 +64,7 @@ def total(typing: Any, values: Any) -> Any:
     def build(context: Any, builder: Any, _: Any, given: Any) -> Any:
         vector, half = given[0], LANES
         while half := half // 2:
-            partners = ir.VectorType(ir.IntType(32), LANES)([lane ^ half for lane in range(LANES)])
+            partners = ORDER([lane ^ half for lane in range(LANES)])
             vector = builder.fadd(vector, builder.shuffle_vector(vector, vector, partners))
         return builder.extract_element(vector, ir.IntType(32)(0))
 

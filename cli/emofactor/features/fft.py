@@ -5,7 +5,7 @@ import numpy as np
 from emofactor.arrays import Array
 from emofactor.features.spectra import FFT_SIZE, HOP
 from emofactor.kernels import compiled
-from emofactor.lanes import LANES, load, repeated, store, strided
+from emofactor.lanes import LANES, columns, load, repeated, store
 
 POINTS = FFT_SIZE // 2  # even and odd samples are the real and imaginary parts of a complex FFT of this size
 _TURNS = -2 * np.pi * np.arange(FFT_SIZE) / FFT_SIZE
@@ -15,14 +15,16 @@ ROWS = 2 * np.arange(POINTS).reshape(4, 4, 4, 4).T.ravel()  # where radix 4 leav
 
 @compiled
 def band_powers(signal: Array, preemphasis: float, window: Array, bands: tuple[Array, ...], out: Array) -> None:
-    """`bands` is a sparse (band, bin) matrix: CSR's three arrays. `out` is (band, frame), in whole sets of lanes."""
+    """`bands` is (band, bin), as CSR's three arrays. `window` and `out`, (band, frame), hold whole sets of lanes."""
     (weights, bins, starts), sums, sets = bands, out.reshape(-1), out.shape[1] // LANES
     samples = np.empty((LANES - 1) * HOP + len(window), np.float32)
     z, power = np.empty(FFT_SIZE * LANES, np.float32), np.empty((POINTS + 1) * LANES, np.float32)
     for number in range(sets):
         _emphasise(signal, number * LANES * HOP, np.float32(preemphasis), samples)
-        for n in range(len(window)):
-            store(z, n, strided(samples, n, HOP) * repeated(window[n]))
+        for first in range(0, len(window), LANES):
+            block = columns(samples, first, HOP)
+            for n in range(LANES):
+                store(z, first + n, block[n] * repeated(window[np.uint64(first + n)]))
         for n in range(len(window), FFT_SIZE):
             store(z, n, repeated(0))
         _transform(z)

@@ -26,13 +26,13 @@ def powers(signal: Array, width: int, preemphasis: float = 0.0, filters: int = 0
         raise ValueError(f"a window of {width} samples does not fit the FFT, or the signal is empty")
     count, bands = frame_count(signal, width), _sparse_bank(filters)
     out = np.empty((len(bands[-1]) - 1, count + -count % LANES), np.float32)
-    band_powers(np.ascontiguousarray(signal, np.float32), preemphasis, _window(width), bands, out)
+    band_powers(np.ascontiguousarray(signal, np.float32), preemphasis, _window(width, LANES), bands, out)
     return out[:, :count]
 
 
 @cache
-def _window(width: int) -> Array:
-    return (np.hamming(width) / np.sqrt(FFT_SIZE)).astype(np.float32)
+def _window(width: int, multiple: int) -> Array:
+    return np.pad(np.hamming(width) / np.sqrt(FFT_SIZE), (0, -width % multiple)).astype(np.float32)
 
 
 @cache
