@@ -11,7 +11,7 @@ FURTHER_UBM, FURTHER_TV = 3, 6  # iterations, for their marginal cost
 OUTPUTS = "feats.h5", "ubm.h5", "stats.h5", "tv.h5", "vectors.h5"
 
 
-def pipeline(folder: Path, data: str, threads: int, config: str = "") -> dict[str, Cost]:
+def stages(folder: Path, data: str, threads: int, config: str = "") -> dict[str, Cost]:
     sizes = f"--config {config}" if config else ""
     commands = [
         f"extract-features --features {IVECTOR.features} {data} feats.h5",
@@ -29,28 +29,41 @@ def start_up(folder: Path, utterances: list[Utterance], threads: int) -> dict[st
         data_directory(Path(scratch, "few"), utterances[:2])
         sizes = {"ubm": {"mixtures": 2}, "total_variability": {"rank": 2}}
         Path(scratch, "c.yaml").write_text(json.dumps({"representations": {"ivector": sizes}}))
-        runs = [pipeline(Path(scratch), "few", threads, "c.yaml") for _ in range(RUNS)]
+        runs = [stages(Path(scratch), "few", threads, "c.yaml") for _ in range(RUNS)]
     return {command: median(run[command] for run in runs) for command in runs[0]}
 
 
-def race(folder: Path) -> dict[str, Cost]:
-    def run(line: str) -> Cost:
-        return emofactor(folder, *line.split(), "--nj", 1)
+def pipeline(folder: Path) -> Cost:
+    remove(folder, *OUTPUTS)
+    return sum(stages(folder, "speech", 1).values(), Cost())
 
-    def anew() -> dict[str, Cost]:
-        remove(folder, *OUTPUTS)
-        return pipeline(folder, "speech", 1)
 
-    runs = [anew() for _ in range(RUNS)]
-    stages = {command: median(run[command] for run in runs) for command in runs[0]}
-    every_frame = "train-ubm --most-frames-per-gaussian 0 --iterations %d feats.h5 every-frame.h5"
-    longer_tv = run(
-        f"train-tv --iterations {IVECTOR.total_variability.iterations + FURTHER_TV} ubm.h5 stats.h5 longer-tv.h5"
-    )
-    return {
-        "features": stages["extract-features"],
-        "ubm_iteration": run(every_frame % (1 + FURTHER_UBM)).beyond(run(every_frame % 1), FURTHER_UBM),
-        "tv_iteration": longer_tv.beyond(stages["train-tv"], FURTHER_TV),
-        "extraction": median(run("extract-factors tv.h5 feats.h5 vectors.h5") for _ in range(RUNS)),
-        "pipeline": sum(stages.values(), Cost()),
-    }
+def features(folder: Path) -> Cost:
+    remove(folder, "feats.h5")
+    return _run(folder, f"extract-features --features {IVECTOR.features} speech feats.h5")
+
+
+def ubm_iteration(folder: Path) -> Cost:
+    return _iteration(folder, "train-ubm --most-frames-per-gaussian 0 feats.h5", FURTHER_UBM)
+
+
+def tv_iteration(folder: Path) -> Cost:
+    return _iteration(folder, "train-tv ubm.h5 stats.h5", FURTHER_TV)
+
+
+def extraction(folder: Path) -> Cost:
+    remove(folder, "vectors.h5")
+    return _run(folder, "extract-factors tv.h5 feats.h5 vectors.h5")
+
+
+def _iteration(folder: Path, command: str, further: int) -> Cost:
+    def training(iterations: int) -> Cost:
+        remove(folder, "trial.h5")
+        return _run(folder, f"{command} trial.h5 --iterations {iterations}")
+
+    shorter = training(1)
+    return training(1 + further).beyond(shorter, further)
+
+
+def _run(folder: Path, line: str) -> Cost:
+    return emofactor(folder, *line.split(), "--nj", 1)

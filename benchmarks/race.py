@@ -12,9 +12,10 @@ import ours
 import quality
 from emofactor.data import background, datadir, emodb, librispeech, ravdess
 from emofactor.store.rows import Rows
-from measure import IVECTOR, OUT, corpus, data_directory, emofactor, sgemm_gigaflops
+from measure import IVECTOR, OUT, RUNS, Cost, corpus, data_directory, emofactor, median, sgemm_gigaflops
 
 HOURS, HELD_OUT_RECORDINGS = 5, 240
+TURNS = {"features": 7, "ubm_iteration": 3, "tv_iteration": 3, "extraction": 3}
 
 
 def use_one_core() -> None:
@@ -38,18 +39,25 @@ def repeat(folder: Path) -> None:
         (folder / name).write_text(text)
 
 
+def in_turns(step: str, folder: Path) -> tuple[Cost, Cost]:
+    """Ours and Kaldi's, from the turn with the median ratio. They alternate, as a shared machine's speed drifts."""
+    turns = [(getattr(ours, step)(folder), getattr(kaldi, step)(folder)) for _ in range(TURNS[step])]
+    print(f"{step:<14} turns:", *(f"{their.wall / our.wall:.1f}x" for our, their in turns), flush=True)
+    return sorted(turns, key=lambda turn: turn[1].wall / turn[0].wall)[len(turns) // 2]
+
+
 def main(folder: Path) -> None:
     emotional = emodb.read(corpus("emodb")).utterances
     read_speech = background.sample_hours(librispeech.read(corpus("librispeech")).utterances, 1.2, 0)
     repeat(data_directory(folder / "speech", emotional + read_speech))
     unseen = list(background.across_speakers(ravdess.read(corpus("ravdess")).utterances, 0))[:HELD_OUT_RECORDINGS]
     data_directory(folder / "unseen", unseen)
-    ours.pipeline(folder, "unseen", 1)  # compiles the kernels, as any first run does
+    ours.stages(folder, "unseen", 1)  # compiles the kernels, as any first run does
     (folder / "feats.h5").rename(folder / "held-out.h5")
 
     use_one_core()
     start_up = ours.start_up(folder, unseen, 1)
-    costs = ours.race(folder)
+    first = ours.pipeline(folder)
     emofactor(folder, "export", "feats.h5", "--output", "feats.ark")
     rows = Rows.of(folder / "feats.h5", None)
     frames, width = rows.places[-1].end, rows.shapes["frames"][0]
@@ -57,15 +65,17 @@ def main(folder: Path) -> None:
     print(f"{frames:,} frames of {width} values, {IVECTOR.ubm.mixtures} Gaussians, rank {kaldi.TV.rank}")
     for command, cost in start_up.items():
         print(f"start-up of {command:<17}{cost}, which each figure but the iterations includes", flush=True)
-    theirs = kaldi.race(folder)
-    ratios = {step: round(theirs[step].wall / cost.wall, 2) for step, cost in costs.items()}
-    for step, cost in costs.items():
-        print(f"{step:<14} ours {cost} | Kaldi {theirs[step]} | {ratios[step]:5.1f}x")
+    their_pipeline = kaldi.pipeline(folder)  # once, between runs of ours
+    our_pipeline = median([first, *(ours.pipeline(folder) for _ in range(RUNS - 1))])
+    costs = {step: in_turns(step, folder) for step in TURNS} | {"pipeline": (our_pipeline, their_pipeline)}
+    ratios = {step: round(their.wall / our.wall, 2) for step, (our, their) in costs.items()}
+    for step, (our, their) in costs.items():
+        print(f"{step:<14} ours {our} | Kaldi {their} | {ratios[step]:5.1f}x")
     (OUT / "ratios.json").write_text(json.dumps(ratios, indent=1) + "\n")
 
     columns = 1 + width * (1 if IVECTOR.ubm.variance_floor > 1 else 2)
     peak, product = sgemm_gigaflops(), 2 * 2 * frames * columns * IVECTOR.ubm.mixtures / 1e9
-    share = product / costs["ubm_iteration"].wall / peak
+    share = product / costs["ubm_iteration"][0].wall / peak
     print(f"sgemm: {peak:.0f} GFLOP/s; a UBM iteration's two matrix products alone are {share:.0%} of that")
     labels = {u.id: (u.speaker, u.emotion) for u in emotional}
     for name, measure in {"ours": quality.ours, "Kaldi": quality.kaldis}.items():

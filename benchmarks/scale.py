@@ -46,7 +46,7 @@ def ivectors(name: str, folder: Path) -> None:
     runs: dict[int, list[Cost]] = {1: [], 2: []}
     for threads in [1, 2] * RUNS if name == "7h" else [2]:
         remove(folder, *ours.OUTPUTS)
-        costs = ours.pipeline(folder, "speech", threads, "c.yaml")
+        costs = ours.stages(folder, "speech", threads, "c.yaml")
         runs[threads].append(sum(costs.values(), Cost()))
         print("".join(f"{command:<18}{cost}\n" for command, cost in costs.items()), end="")
         disk = sum(path.stat().st_size for path in folder.glob("*.h5")) / 1e9
