@@ -44,7 +44,9 @@ def turns_of(model, path):
 
 
 if __name__ == "__main__":
-    model, files = load_model(sys.argv[2] if sys.argv[2:] else "general"), sorted(Path(sys.argv[1]).glob("*.rttm"))
+    if not (files := sys.argv[1:] and sorted(Path(sys.argv[1]).glob("*.rttm"))):
+        sys.exit(__doc__)
+    model = load_model(sys.argv[2] if sys.argv[2:] else "general")
     pairs = {path.stem: (read_rttm(path), turns_of(model, path.with_suffix(".flac"))) for path in files}
     for group in sorted({name.partition("-")[0] for name in pairs}):
         for overlap in (True, False):
