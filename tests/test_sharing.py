@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from emofactor import UserError
+from emofactor import UserError, memo, settings
+from emofactor.models.speaker_norm import NOBODY, Speakers
 from emofactor.recipe.ledger import Ledger
 from emofactor.recipe.runner import _link_twins
 from emofactor.report import provenance
@@ -15,6 +16,7 @@ from emofactor.stages.job import Job
 from emofactor.store import archive
 from emofactor.store.kept import keeping
 from emofactor.store.rows import Rows
+from emofactor.system import training
 from helpers import EMOTIONS, here, write_table
 
 CONDITIONS = ["phone", "noise", "reverb"]
@@ -97,3 +99,23 @@ def test_kept_arrays_are_not_changed_by_their_readers_and_follow_their_file(tmp_
             for _ in range(4):
                 assert_array_equal(table := Rows.of(tmp_path / "v.h5", ["b"]).table("vectors"), [[value] * 3])
                 table += 7
+
+
+def test_a_batch_streams_its_vectors_once_for_equal_fits_and_again_for_others(monkeypatch):
+    monkeypatch.setattr(training, "HELD_VALUES", 1000)
+    monkeypatch.setattr(training, "SAMPLE_ROWS", 100)
+    rng, voices, labels = np.random.default_rng(0), [row // 30 for row in range(300)], list("abc" * 100)
+    vectors, classifier = rng.standard_normal((300, 20), np.float32), settings.load().classifier_of("encoder")
+    plain, enrolled = training.Known(NOBODY, labels), Speakers(voices, [label == "a" for label in labels])
+    others = [plain._replace(speakers=Speakers(voices)), plain._replace(labels=labels[::-1])]
+    fits = [plain, plain._replace(speakers=enrolled), *others]
+
+    def fit(known):
+        read = []
+        tree = training.fit(classifier, lambda rows: read.extend(rows) or [vectors[rows]], vectors.shape, known, 0)
+        return tree["backend"]["weights"], len(read) > len(vectors)
+
+    with memo.batch():
+        weights, streamed = zip(*map(fit, fits), strict=True)
+    assert streamed == (True, False, True, True)
+    assert_array_equal(weights, [fit(known)[0] for known in fits])

@@ -62,7 +62,9 @@ def fit(
     if known.ratings:
         ratings = known.table()
         return tree | {"backend": settings.backend.regress(vectors, ratings), "range": classifier.span_of(ratings)}
-    return tree | {"backend": settings.backend.fit(vectors, np.unique(known.labels, return_inverse=True)[1], seed)}
+    classes = np.unique(known.labels, return_inverse=True)[1]
+    key = fingerprint("streamed", settings, known.labels, seed, pooled)  # `none` and `enrolled` learn the same
+    return tree | {"backend": remembered(key, lambda: settings.backend.fit(vectors, classes, seed))}
 
 
 def _fit_held(settings: ClassifierSettings, vectors: list[Array], known: Known, seed: int) -> Tree:
