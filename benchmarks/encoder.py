@@ -20,12 +20,12 @@ import soundfile
 import torch
 import transformers
 
-from emofactor.arrays import Array
 from emofactor.audio import RATE
-from emofactor.data import emodb
+from emofactor.corpora import emodb
 from emofactor.data.load import pieces_in, pieces_of
 from emofactor.features.whisper import log_mel
 from emofactor.features.whisper_weights import fetch
+from emofactor.util.arrays import Array
 from inference import write_call
 from measure import CONFIG, OUT, corpus, sgemm_gigaflops
 

@@ -10,8 +10,8 @@ import numpy as np
 import soundfile
 
 from emofactor import load_model
-from emofactor.data import emodb
-from emofactor.resources import model_file
+from emofactor.corpora import emodb
+from emofactor.util.resources import model_file
 from measure import OUT, corpus, emofactor
 
 

@@ -12,9 +12,10 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from emofactor import settings
-from emofactor.data import datadir, locate
+from emofactor.corpora import locate
+from emofactor.data import datadir
 from emofactor.data.utterance import Utterance
+from emofactor.system import settings
 
 OUT = Path(__file__).with_name("out")
 EMOFACTOR = [sys.executable, "-m", "emofactor"]

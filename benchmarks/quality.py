@@ -8,12 +8,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.preprocessing import normalize
 
-from emofactor.arrays import Array
 from emofactor.models.gmm import Gmm
 from emofactor.models.posteriors import Aligner
 from emofactor.store import archive
 from emofactor.store.kaldi import read_table
 from emofactor.store.rows import Rows
+from emofactor.util.arrays import Array
 from measure import emofactor, shell
 
 

@@ -10,7 +10,8 @@ import soundfile
 import kaldi
 import ours
 import quality
-from emofactor.data import background, datadir, emodb, librispeech, ravdess
+from emofactor.corpora import background, emodb, librispeech, ravdess
+from emofactor.data import datadir
 from emofactor.store.rows import Rows
 from measure import IVECTOR, OUT, RUNS, Cost, corpus, data_directory, emofactor, median, sgemm_gigaflops
 

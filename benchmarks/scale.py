@@ -11,7 +11,8 @@ import numpy as np
 import soundfile
 
 import ours
-from emofactor.data import datadir, emodb, librispeech
+from emofactor.corpora import emodb, librispeech
+from emofactor.data import datadir
 from emofactor.data.utterance import Utterance
 from measure import OUT, RUNS, Cost, corpus, data_directory, emofactor, median, remove
 

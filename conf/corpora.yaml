@@ -3,7 +3,7 @@
 # Searched after EMOFACTOR_CORPORA and before the download cache. Relative folders start at the checkout.
 corpus_folders: [../shared/corpora]
 
-# reader: a module of emofactor.data. packaged: whether its licence lets a packaged model be trained on it.
+# reader: a module of emofactor.corpora. packaged: whether its licence lets a packaged model be trained on it.
 # women: a pattern that the names of its female speakers match.
 corpora:
   emodb:

@@ -26,7 +26,7 @@ def no_outside_corpora(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("EMOFACTOR_CORPORA", raising=False)
         cache = tmp_path_factory.mktemp("cache")
-        patch.setattr("emofactor.data.locate.download_cache", lambda: cache)
+        patch.setattr("emofactor.corpora.locate.download_cache", lambda: cache)
         yield
 
 

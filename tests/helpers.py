@@ -12,8 +12,7 @@ import pytest
 import soundfile
 import yaml
 
-from emofactor import settings
-from emofactor.data import demo, locate
+from emofactor.corpora import demo, locate
 from emofactor.recipe import corpora, models
 from emofactor.recipe.experiment import Options, configure
 from emofactor.recipe.plan import Plan
@@ -21,8 +20,10 @@ from emofactor.recipe.runner import run_command
 from emofactor.stages import STAGES
 from emofactor.store import archive
 from emofactor.store.workdir import HELD_BY_RUN, WorkDir
+from emofactor.system import settings
 
 ROOT = Path(__file__).resolve().parents[1]
+STORED = ROOT / "tests/stored"  # files that earlier releases wrote
 EMOTIONS = list(demo.STYLES)
 COMMAND = [sys.executable, "-m", "emofactor"]
 REAL = {name: locate.find(name, settings.load()) for name in ("emodb", "ravdess", "librispeech")}

@@ -28,7 +28,7 @@ def examples(corpora):
     """(speaker, signal): short pieces, mostly over a phone line, and some with noise or another voice behind them."""
     rng, by_speaker, behind = np.random.default_rng(0), defaultdict(list), np.zeros(1)
     for name, folder in corpora:
-        for u in import_module(f"emofactor.data.{name}").read(Path(folder)).utterances:
+        for u in import_module(f"emofactor.corpora.{name}").read(Path(folder)).utterances:
             by_speaker[f"{name}/{u.speaker}"].append(u)
     for speaker, clips in sorted(by_speaker.items()):
         for index in rng.permutation(len(clips))[:MAX_CLIPS]:

@@ -18,10 +18,11 @@ import simulate
 import soundfile
 from sklearn.metrics import roc_auc_score
 
-from emofactor import settings
 from emofactor.audio.clean import levelled, resample
-from emofactor.data import librispeech, locate, ravdess, table
+from emofactor.corpora import librispeech, locate, ravdess
 from emofactor.inference.voices import ENCODER
+from emofactor.system import settings
+from emofactor.tables import table
 
 MUSIC = Path("/usr/share/asterisk/moh")
 WINDOW_SECONDS, TIMED_CALLS = 10, 8

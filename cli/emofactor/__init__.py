@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from emofactor.errors import UserError
+from emofactor.util.errors import UserError
 
 if TYPE_CHECKING:
     from emofactor.inference.model import Model

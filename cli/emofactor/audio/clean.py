@@ -5,9 +5,9 @@ import math
 import numpy as np
 import soxr
 
-from emofactor.arrays import Array
 from emofactor.audio import MIN_SECONDS, RATE, AudioError
-from emofactor.kernels import kernel
+from emofactor.util.arrays import Array
+from emofactor.util.kernels import kernel
 
 DIGITAL_SILENCE_SECONDS = 0.02
 TARGET_RMS = 0.05

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 import soundfile
 
-from emofactor.arrays import Array
 from emofactor.audio import HEADERLESS, MAX_CHANNELS, MAX_UTTERANCE_SECONDS, AudioError, headers, ogg
 from emofactor.audio.joins import parts_of
 from emofactor.audio.sndfile import SIGNATURES, headerless_stream, sndfile_stream
 from emofactor.audio.source import Content, Source, name_of, open_content
 from emofactor.audio.stream import BLOCK_SAMPLES, Note, Stream, finite
+from emofactor.util.arrays import Array
 
 __all__ = ["Stream", "array_stream", "check_span", "open_stream", "read_span", "warn_once"]
 

@@ -7,9 +7,9 @@ import numpy as np
 import soundfile
 from scipy import fft
 
-from emofactor.arrays import Array
 from emofactor.audio import RATE
 from emofactor.audio.clean import resample
+from emofactor.util.arrays import Array
 
 PHONE_RATE = 8_000
 PHONE_BAND_HZ = (300, 3_400)

@@ -8,12 +8,12 @@ import av
 import numpy as np
 import soxr
 
-from emofactor.arrays import Array
 from emofactor.audio import MAX_CHANNELS, AudioError
 from emofactor.audio.frames import FAILURES, Options, Track, scan, timed_frames
 from emofactor.audio.headers import STRAY_BYTES, id3_size
 from emofactor.audio.source import Content
 from emofactor.audio.stream import Note, Stream, finite
+from emofactor.util.arrays import Array
 
 BLOCK_SAMPLES = 1 << 15  # small, as a segment is decoded to the end of its last block
 Placed = tuple[int, Array]  # first sample, (sample, channel)

@@ -8,10 +8,10 @@ from functools import cache
 import numpy as np
 import soundfile
 
-from emofactor.arrays import Array
 from emofactor.audio import AudioError
 from emofactor.audio.source import Content, Reader
 from emofactor.audio.stream import BLOCK_SAMPLES, Stream, finite
+from emofactor.util.arrays import Array
 
 # Never MPEG audio: libmpg123 guesses its length, and writes to the terminal.
 SIGNATURES = (b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b".snd", b"NIST_1A", b"fLaC", b"OggS")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emofactor.arrays import Array
 from emofactor.audio import MAX_CHANNELS, SOURCE_RATES, AudioError
+from emofactor.util.arrays import Array
 
 BLOCK_SAMPLES = 1 << 18
 Note = Callable[[str], None]  # is told what is wrong with a recording that can be used all the same

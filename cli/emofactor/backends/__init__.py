@@ -2,9 +2,9 @@
 
 from typing import Any, ClassVar, Self
 
-from emofactor.arrays import Array, Tree
 from emofactor.backends import linear
-from emofactor.component import Component
+from emofactor.util.arrays import Array, Tree
+from emofactor.util.component import Component
 
 
 class Backend(Component):

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
-from emofactor.arrays import Array, Tree
 from emofactor.backends import Backend, linear
-from emofactor.component import Amount, Integer
+from emofactor.util.arrays import Array, Tree
+from emofactor.util.component import Amount, Integer
 
 KERNEL, STRIDE, BATCH, DROPOUT = 5, 2, 64, 0.3
 

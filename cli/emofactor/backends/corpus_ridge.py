@@ -1,9 +1,9 @@
 """The back end of the general model. `train-general` fits it, since it must know each recording's corpus."""
 
-from emofactor.arrays import Array, Tree
 from emofactor.backends import Backend
-from emofactor.errors import UserError
 from emofactor.models import corpus_ridge
+from emofactor.util.arrays import Array, Tree
+from emofactor.util.errors import UserError
 
 
 class CorpusRidge(Backend):

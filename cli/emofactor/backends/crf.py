@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from emofactor.arrays import Array, Tree
 from emofactor.backends import Backend
-from emofactor.component import Cost
+from emofactor.util.arrays import Array, Tree
+from emofactor.util.component import Cost
 
 
 class Crf(Backend):

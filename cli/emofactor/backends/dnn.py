@@ -6,9 +6,9 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from emofactor.arrays import Array, Tree
 from emofactor.backends import Backend, linear
-from emofactor.component import Amount, Integer
+from emofactor.util.arrays import Array, Tree
+from emofactor.util.component import Amount, Integer
 
 
 class Dnn(Backend):

@@ -5,11 +5,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from emofactor.arrays import Array, Tree
 from emofactor.backends import Backend
 from emofactor.backends.linear import one_column_a_class
-from emofactor.component import Cost, Integer
 from emofactor.models.calibration import log_softmax
+from emofactor.util.arrays import Array, Tree
+from emofactor.util.component import Cost, Integer
 
 
 class Elm(Backend):

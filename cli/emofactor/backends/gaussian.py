@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from emofactor.arrays import Array, Tree
 from emofactor.backends import Backend
 from emofactor.backends.linear import class_means, within_covariance
-from emofactor.component import Amount
+from emofactor.util.arrays import Array, Tree
+from emofactor.util.component import Amount
 
 
 class Gaussian(Backend):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from emofactor.arrays import Array, Tree
+from emofactor.util.arrays import Array, Tree
 
 
 def score(parameters: Tree, vectors: Array) -> Array:

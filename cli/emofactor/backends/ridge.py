@@ -4,11 +4,11 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from emofactor.arrays import Array, Tree
 from emofactor.backends import Backend
 from emofactor.backends.linear import balancing_weights
-from emofactor.component import Amount
 from emofactor.models.ridge import Design, Streamed, solve
+from emofactor.util.arrays import Array, Tree
+from emofactor.util.component import Amount
 
 
 class Ridge(Backend):

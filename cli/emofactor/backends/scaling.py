@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from emofactor.arrays import Array, Tree
 from emofactor.backends.ridge import Ridge
+from emofactor.util.arrays import Array, Tree
 
 CLIP_DEVIATIONS = 5.0
 KEPT_EACH_ROUND = 0.8

@@ -5,9 +5,9 @@ from itertools import combinations
 
 import numpy as np
 
-from emofactor.arrays import Array, Tree
 from emofactor.backends import Backend, linear
-from emofactor.component import Cost
+from emofactor.util.arrays import Array, Tree
+from emofactor.util.component import Cost
 
 _LIBLINEAR = threading.Lock()  # it has one random generator for all threads
 

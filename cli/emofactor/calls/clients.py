@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
-from emofactor.arrays import Array
 from emofactor.calls import parties
 from emofactor.calls.listing import Call
 from emofactor.calls.recurrence import Client, Heard, identify
 from emofactor.calls.timelines import Timeline, Voices
+from emofactor.util.arrays import Array
 
 LATEST_RECORDINGS = 100  # of a client tell their voice
 UNKNOWN_VOICE = (

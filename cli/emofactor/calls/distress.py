@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from emofactor.arrays import Array
-from emofactor.errors import UserError
+from emofactor.util.arrays import Array
+from emofactor.util.errors import UserError
 
 DISTRESSED = ("angry", "anger", "ang", "fearful", "fear", "fea", "sad", "sadness", "distressed", "distress")
 NEIGHBOUR_WEIGHT, FADE_SECONDS = 0.5, 2.0

@@ -13,7 +13,7 @@ from emofactor.audio.clean import mix, peak_of, resample
 from emofactor.audio.decode import open_stream, read_span
 from emofactor.calls import store
 from emofactor.store.atomic import write_bytes
-from emofactor.workers import Workers
+from emofactor.util.workers import Workers
 
 MARGIN_SECONDS = 1.0
 PEAK = np.float32(0.7)

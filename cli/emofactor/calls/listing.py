@@ -5,13 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from emofactor.calls.dates import read_dates
-from emofactor.data import columns, sheets
 from emofactor.data.fields import NO_VALUE, parse_channel
 from emofactor.data.files import resolve
-from emofactor.data.names import Finder
-from emofactor.errors import UserError
-from emofactor.text import label, tidy
+from emofactor.tables import columns, sheets
+from emofactor.tables.dates import read_dates
+from emofactor.tables.names import Finder
+from emofactor.util.errors import UserError
+from emofactor.util.text import label, tidy
 
 REQUIRED = ("path", "client", "date")
 HEADINGS = {

@@ -12,10 +12,10 @@ from emofactor.calls import excerpts, store
 from emofactor.calls.distress import BASELINE_CALLS, BASELINE_CLIENTS
 from emofactor.calls.excerpts import Excerpt
 from emofactor.store.atomic import write_bytes
-from emofactor.store.fingerprint import fingerprint
 from emofactor.store.workdir import WorkDir
-from emofactor.text import natural
-from emofactor.workers import Workers
+from emofactor.util.fingerprint import fingerprint
+from emofactor.util.text import natural
+from emofactor.util.workers import Workers
 
 WEEK_DAYS = 7
 TREND_DAYS, TREND_CALLS = 26 * 7, 60

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from emofactor.arrays import Array
 from emofactor.calls.timelines import Voices
 from emofactor.inference.voices import unit
+from emofactor.util.arrays import Array
 
 PARTY_SECONDS = 2.0  # a shorter voice is too uncertain to tell who is there
 OUTBURST_SECONDS = 6.0

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from emofactor.arrays import Array
 from emofactor.calls.parties import BACKGROUND_DB, DOUBTFUL, SAME, WEAK
 from emofactor.inference.voices import unit
+from emofactor.util.arrays import Array
 
 SHARED_RATIO = 0.7  # a voice is shared if other clients' calls match it this nearly as well as the client's own
 LEAST_RATIO, RATIO_MARGIN = 0.45, 0.2  # or this nearly, and by this much more than another of their voices

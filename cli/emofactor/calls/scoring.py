@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 
 from emofactor import load_model
-from emofactor.arrays import Array
 from emofactor.calls import clients, store
 from emofactor.calls.distress import Baseline, Emotions, Speech, changes
 from emofactor.calls.listing import Call
 from emofactor.calls.timelines import Timeline, Timelines
-from emofactor.errors import UserError
 from emofactor.inference.model import Model
 from emofactor.inference.output import INPUT_PREFIX, apart
 from emofactor.inference.profile import Profile
 from emofactor.store.workdir import WorkDir
-from emofactor.text import csv_text
+from emofactor.util.arrays import Array
+from emofactor.util.errors import UserError
+from emofactor.util.text import csv_text
 
 FIGURES = ("distress", "change", "speech_seconds", "error")
 MOMENT_FIELDS = ("path", "client", "start", "end", "channel", "emotion", "distress")

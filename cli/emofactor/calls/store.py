@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from emofactor.calls.listing import Call, identity, read_calls
-from emofactor.errors import UserError, unknown
 from emofactor.store.atomic import PARTIAL_SUFFIX, write_bytes
-from emofactor.store.fingerprint import file_digest, file_state
 from emofactor.store.workdir import WorkDir
+from emofactor.util.errors import UserError, unknown
+from emofactor.util.fingerprint import file_digest, file_state
 
 CALLS, MOMENTS, PAGE = "calls.csv", "moments.csv", "report.html"
 LIST, TIMELINES, FAILURES, SCORES = "data/calls.json", "exp/timelines", "exp/failures.json", "exp/scores.json"

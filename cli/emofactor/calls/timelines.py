@@ -11,24 +11,24 @@ from typing import NamedTuple
 import numpy as np
 
 from emofactor import load_model
-from emofactor.arrays import Array, Settings, Tree
-from emofactor.audio import segmentation
 from emofactor.audio.clean import check_channel
 from emofactor.audio.decode import Stream
 from emofactor.calls import store
 from emofactor.calls.listing import Call
-from emofactor.errors import UserError
 from emofactor.features import whisper_weights
 from emofactor.inference.model import Model
 from emofactor.inference.recording import Audio, NoSpeechError, opened
 from emofactor.inference.speakers import centres, voice_groups
 from emofactor.inference.timeline import Stretches
 from emofactor.inference.voices import PROJECTION, unit
-from emofactor.progress import progress_bar
+from emofactor.speech import segmentation
 from emofactor.store import archive
-from emofactor.store.fingerprint import code_version, file_digest, fingerprint
 from emofactor.store.workdir import WorkDir
-from emofactor.workers import Workers
+from emofactor.util.arrays import Array, Settings, Tree
+from emofactor.util.errors import UserError
+from emofactor.util.fingerprint import code_version, file_digest, fingerprint
+from emofactor.util.progress import progress_bar
+from emofactor.util.workers import Workers
 
 SAME_SOUND = 0.95  # channels that correlate more carry one mix
 LEAST_SCORE = -50  # a two-level model rules some classes out

@@ -8,8 +8,8 @@ from emofactor.commands.common import config_option, nj_option, pipes_option
 from emofactor.commands.predict import NEW_FILE, channel_option, column_option, model_argument
 from emofactor.commands.printing import print_result
 from emofactor.data.utterance import Utterance
-from emofactor.errors import UserError, raise_all
 from emofactor.store.atomic import refuse_existing
+from emofactor.util.errors import UserError, raise_all
 
 
 @click.command()
@@ -38,12 +38,12 @@ def adapt(
     MODEL is general, or a file. DATA is files, folders, tables or Kaldi data directories. If a table has an emotion
     column, its labels are learnt. Otherwise the audio is taken for mostly ordinary speech of many people.
     """
-    from emofactor import settings
-    from emofactor.audio import segmentation
-    from emofactor.data import dimensions
     from emofactor.inference import adapting, inputs
     from emofactor.inference.model import Model, as_utterance
-    from emofactor.text import csv_text
+    from emofactor.speech import segmentation
+    from emofactor.system import settings
+    from emofactor.tables import dimensions
+    from emofactor.util.text import csv_text
 
     if bool(output) == bool(suggest):
         raise click.UsageError("give either --output or --suggest")

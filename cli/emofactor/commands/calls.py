@@ -11,9 +11,9 @@ import click
 from emofactor import load_model
 from emofactor.commands import recipe
 from emofactor.commands.common import FOLDER, cluster_option, log, nj_option, stage, work_option
-from emofactor.errors import UserError, raise_all
 from emofactor.store.workdir import WorkDir
-from emofactor.workers import Workers
+from emofactor.util.errors import UserError, raise_all
+from emofactor.util.workers import Workers
 
 USUAL_WORK, USUAL_MODEL = Path("work", "calls"), "general"
 OWNER_ONLY = 0o077
@@ -95,7 +95,7 @@ def prepare(work: Path) -> None:
 def diarise(work: Path, nj: int, cluster: str | None) -> None:
     """calls, stage 1: find the speakers and emotions in new recordings."""
     from emofactor.calls import store, timelines
-    from emofactor.recipe.cluster import Cluster
+    from emofactor.run.cluster import Cluster
 
     with _stage("diarise-calls", work) as (folder, options):
 

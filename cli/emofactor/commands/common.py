@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from emofactor.errors import UserError
 from emofactor.recipe import freshness
 from emofactor.stages import STAGES, in_recipe
 from emofactor.store.workdir import WorkDir
+from emofactor.util.errors import UserError
 
 if TYPE_CHECKING:
     from emofactor.recipe.plan import Plan

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from emofactor.resources import weights_folder
+from emofactor.util.resources import weights_folder
 
 
 @click.command()
@@ -16,8 +16,8 @@ def fetch(folder: Path | None) -> None:
 
     They are the speech detector and the default encoder. They go to FOLDER, or to where this machine keeps them.
     """
-    from emofactor.audio import segmentation
     from emofactor.features import whisper_weights
+    from emofactor.speech import segmentation
 
     if folder:
         os.environ["EMOFACTOR_WEIGHTS"] = str(folder)

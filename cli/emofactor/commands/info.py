@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from emofactor.commands.printing import print_result
-from emofactor.resources import model_file
+from emofactor.util.resources import model_file
 
 MAX_SHOWN = 12
 

@@ -10,8 +10,8 @@ import click
 
 from emofactor import __version__
 from emofactor.commands import adapt, calls, export, fetch, info, predict, recipe, stages, validate
-from emofactor.errors import UserError
-from emofactor.workers import end_unless
+from emofactor.util.errors import UserError
+from emofactor.util.workers import end_unless
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 ONE_THREAD = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")

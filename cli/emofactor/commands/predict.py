@@ -12,8 +12,8 @@ from emofactor.commands.common import FILE, log, nj_option, pipes_option
 from emofactor.commands.printing import print_result
 from emofactor.data.listing import Rejected
 from emofactor.data.utterance import Utterance
-from emofactor.errors import UserError, raise_all
 from emofactor.store.atomic import refuse_existing
+from emofactor.util.errors import UserError, raise_all
 
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 model_argument = click.argument("model_path", metavar="MODEL")
@@ -22,7 +22,7 @@ channel_option = click.option("--channel", type=click.IntRange(1), help="Use onl
 
 
 def _renaming(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    from emofactor.data import columns
+    from emofactor.tables import columns
 
     renaming: dict[str, str] = {}
     for pair in pairs:
@@ -77,10 +77,10 @@ def predict(
     MODEL is general, or a file. AUDIO is files, folders, tables with a path column, lists of one path a line, or
     Kaldi data directories. A table's other columns are printed too.
     """
-    from emofactor.audio import segmentation
     from emofactor.inference import inputs, output
     from emofactor.inference.model import Model, as_utterance
-    from emofactor.workers import Workers
+    from emofactor.speech import segmentation
+    from emofactor.util.workers import Workers
 
     entries = [entry for argument in audio for entry in inputs.expand(argument, allow_pipes, renaming)]
     if (labels or rttm or plot) and (not timeline or len(entries) > 1):

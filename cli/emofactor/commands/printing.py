@@ -2,7 +2,7 @@
 
 import sys
 
-from emofactor.errors import UserError
+from emofactor.util.errors import UserError
 
 
 def print_result(text: str) -> None:

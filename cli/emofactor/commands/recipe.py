@@ -10,8 +10,8 @@ import click
 from click.core import ParameterSource
 
 from emofactor.commands.common import FOLDER, cluster_option, config_option, nj_option, pipes_option, stage
-from emofactor.resources import ROOT, recipe_file
 from emofactor.store.workdir import WorkDir
+from emofactor.util.resources import ROOT, recipe_file
 
 LAST_STAGE = 99  # a recipe of your own may have more than seven
 LOCK_DESCRIPTOR = 9  # as in utils/recipe.sh
@@ -118,7 +118,7 @@ def print_options(
     if first > (last := LAST_STAGE if last is None else last):
         raise click.UsageError("--stage is after --stop-stage")
     if cluster:
-        from emofactor.recipe.cluster import check
+        from emofactor.run.cluster import check
 
         check(cluster)
     click.echo(os.fsencode(f"{cluster or ''}\n{WorkDir(work or _usual_work(name)).root}\n{nj} {first} {last}"))

@@ -11,8 +11,8 @@ from click.core import ParameterSource
 
 from emofactor.commands.common import FILE, FOLDER, cluster_option, nj_option, stage, unless_current, work_option
 from emofactor.commands.printing import print_result
-from emofactor.errors import UserError
 from emofactor.stages import STAGES, Stage
+from emofactor.util.errors import UserError
 
 if TYPE_CHECKING:
     from emofactor.recipe.plan import Plan
@@ -127,10 +127,10 @@ def _run_alone(name: str, files: tuple[Path, ...], options: dict[str, Any], nj: 
     for path in inputs:
         if not path.exists():
             raise UserError(f"{path}: no such file or folder")
-    from emofactor.progress import progress_bar
     from emofactor.recipe.runner import workers_for
     from emofactor.stages.job import Job
     from emofactor.store.rows import parts
+    from emofactor.util.progress import progress_bar
 
     data = {"data": inputs.pop()} if "DATA" in expected else {}
     job = Job(name, tuple(inputs), output, options | data, nj)

@@ -26,11 +26,11 @@ def validate(corpus: Path | None, work: Path | None, config: Path | None, allow_
     CORPUS is a table, a folder sorted by emotion and speaker, or a Kaldi data directory.
     """
     if corpus:
-        from emofactor import settings
-        from emofactor.data import custom
+        from emofactor.corpora import custom
         from emofactor.data.selection import Selection
         from emofactor.recipe.corpora import examine
         from emofactor.recipe.folds import own_split
+        from emofactor.system import settings
 
         listing = custom.read(corpus.absolute(), settings.load(config).reading, allow_pipes)
         utterances = examine(corpus.name, "custom", listing, nj, None)
@@ -60,7 +60,7 @@ def _describe(plan: "Plan") -> list[Path]:
 
 
 def _summary(name: str, utterances: Collection[Utterance]) -> str:
-    from emofactor.data.dimensions import by_dimension
+    from emofactor.tables.dimensions import by_dimension
 
     hours, speakers = sum(u.seconds for u in utterances) / 3600, sorted({u.speaker for u in utterances})
     named = f" ({', '.join(speakers)})" if len(speakers) <= 24 else ""

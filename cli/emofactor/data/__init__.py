@@ -1,1 +1,1 @@
-"""Corpora: finding, reading and checking them, and the Kaldi data directory that they all become."""
+"""Utterances, sets of them, Kaldi data directories, and their audio."""

@@ -11,8 +11,8 @@ from emofactor.data.fields import parse_channel, parse_span
 from emofactor.data.files import resolve
 from emofactor.data.listing import Listing
 from emofactor.data.utterance import Columns, Ratings, Utterance
-from emofactor.errors import UserError
-from emofactor.text import label, number, read_text, tidy
+from emofactor.util.errors import UserError
+from emofactor.util.text import label, number, read_text, tidy
 
 # file -> field of an utterance
 LABEL_FILES = {

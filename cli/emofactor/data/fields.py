@@ -3,8 +3,8 @@
 import re
 import unicodedata
 
-from emofactor.errors import UserError
-from emofactor.text import label, number
+from emofactor.util.errors import UserError
+from emofactor.util.text import label, number
 
 SIDES = {"left": 0, "l": 0, "a": 0, "right": 1, "r": 1, "b": 1}
 NO_VALUE = ("", "nat", "nan", "na", "n/a", "null", "-")  # as pandas, R and people leave a cell open

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from emofactor.audio import SUFFIXES
-from emofactor.errors import UserError
-from emofactor.text import INVISIBLE
+from emofactor.util.errors import UserError
+from emofactor.util.text import INVISIBLE
 
 
 def walk(root: Path) -> Iterator[Path]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from emofactor.data.utterance import Columns, Utterance
-from emofactor.store.fingerprint import fingerprint
+from emofactor.util.fingerprint import fingerprint
 
 
 @dataclass

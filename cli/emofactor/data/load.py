@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from emofactor.arrays import Array
 from emofactor.audio import RATE, AudioError
-from emofactor.audio.channels import SeveralVoicesError
 from emofactor.audio.clean import levelled, resample, signal_of
 from emofactor.audio.decode import open_stream, read_span
-from emofactor.audio.pauses import HOP
-from emofactor.audio.speech import MAX_PIECE, pieces, speech_in
 from emofactor.data.utterance import CLEAN, Utterance
-from emofactor.memo import remembered
-from emofactor.store.fingerprint import fingerprint
+from emofactor.speech.channels import SeveralVoicesError
+from emofactor.speech.finding import MAX_PIECE, pieces, speech_in
+from emofactor.speech.pauses import HOP
+from emofactor.util.arrays import Array
+from emofactor.util.fingerprint import fingerprint
+from emofactor.util.memo import remembered
 
 
 def samples_of(utterance: Utterance) -> tuple[Array, int]:

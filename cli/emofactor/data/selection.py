@@ -8,9 +8,9 @@ from operator import attrgetter, not_
 
 import numpy as np
 
-from emofactor.arrays import Array
 from emofactor.data.utterance import Utterance
-from emofactor.store.fingerprint import digest
+from emofactor.util.arrays import Array
+from emofactor.util.fingerprint import digest
 
 SHARD_SECONDS = 120  # an archive costs some milliseconds; with longer ones, the last would leave cores idle
 

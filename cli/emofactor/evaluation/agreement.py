@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from emofactor.arrays import Array, Settings
 from emofactor.evaluation.metrics import concordance
+from emofactor.util.arrays import Array, Settings
 
 MIN_SPEAKERS, MAX_GROUPS = 4, 100
 LIMIT = 0.9999

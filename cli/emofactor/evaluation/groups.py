@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from emofactor.arrays import Array
-from emofactor.text import label, natural, number
+from emofactor.util.arrays import Array
+from emofactor.util.text import label, natural, number
 
 MAX_GROUPS = 20
 BANDS = 4

@@ -7,7 +7,7 @@ vary as much as the speakers do (Korn and Graubard, Survey Methodology 1998), an
 
 import numpy as np
 
-from emofactor.arrays import Array
+from emofactor.util.arrays import Array
 
 Z = 1.959964
 # Few speakers cannot show how much speakers differ. They are made up to this number, and by at least one, with

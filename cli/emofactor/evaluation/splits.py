@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from emofactor.arrays import Array, Settings
+from emofactor.util.arrays import Array, Settings
 
 ROUNDING = 0.05 + 1e-9  # a paper prints one decimal
 

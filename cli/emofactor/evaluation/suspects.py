@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emofactor.arrays import Array
+from emofactor.util.arrays import Array
 
 
 class Suspects(NamedTuple):

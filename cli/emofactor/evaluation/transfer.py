@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from emofactor.arrays import Array
 from emofactor.evaluation import metrics
+from emofactor.util.arrays import Array
 
 FOUR = ("angry", "happy", "neutral", "sad")
 DISTRESS = ("angry", "fearful", "sad")

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from emofactor.arrays import Array, Settings
 from emofactor.evaluation import intervals, metrics
+from emofactor.util.arrays import Array, Settings
 
 
 @dataclass(frozen=True)

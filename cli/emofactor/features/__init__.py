@@ -6,12 +6,12 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from emofactor.arrays import Array
 from emofactor.audio import AudioError
-from emofactor.component import Component
 from emofactor.data.utterance import Utterance
-from emofactor.errors import UserError
 from emofactor.features.pooling import pooled
+from emofactor.util.arrays import Array
+from emofactor.util.component import Component
+from emofactor.util.errors import UserError
 
 
 class FrontEnd(Component):

@@ -6,12 +6,12 @@ from typing import Annotated, ClassVar, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from emofactor.arrays import Array
 from emofactor.audio import RATE
-from emofactor.component import Amount, Integer, Share
 from emofactor.features import FrontEnd
 from emofactor.features.spectra import EPSILON, HOP, cosine_basis, powers
-from emofactor.kernels import kernel
+from emofactor.util.arrays import Array
+from emofactor.util.component import Amount, Integer, Share
+from emofactor.util.kernels import kernel
 
 
 class Cepstra(FrontEnd):

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import ClassVar, Self
 
-from emofactor.arrays import Array
 from emofactor.data.files import resolve
 from emofactor.data.utterance import Utterance
 from emofactor.features import FrontEnd
 from emofactor.store.rows import Rows, content
+from emofactor.util.arrays import Array
 
 
 class Embeddings(FrontEnd):

@@ -10,14 +10,14 @@ from typing import Annotated, ClassVar, Protocol, Self
 import numpy as np
 from pydantic import Field
 
-from emofactor.arrays import Array
 from emofactor.audio import RATE
-from emofactor.component import Share
 from emofactor.data.files import resolve
-from emofactor.errors import UserError
 from emofactor.features import FrontEnd
 from emofactor.features.encoder_source import configuration, local_folder, pin
-from emofactor.store.fingerprint import file_state
+from emofactor.util.arrays import Array
+from emofactor.util.component import Share
+from emofactor.util.errors import UserError
+from emofactor.util.fingerprint import file_state
 
 WINDOW_SECONDS = 30  # Whisper's positions end here
 _LOADING = threading.Lock()

@@ -7,10 +7,10 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
 
-from emofactor.arrays import Settings
-from emofactor.errors import UserError
-from emofactor.resources import weights_folder
-from emofactor.store.fingerprint import file_digest, fingerprint
+from emofactor.util.arrays import Settings
+from emofactor.util.errors import UserError
+from emofactor.util.fingerprint import file_digest, fingerprint
+from emofactor.util.resources import weights_folder
 
 DEFAULT_MODEL = "openai/whisper-small"
 DEFAULT_REVISION = "973afd24965f72e36ca33b3055d56a652f456b4d"

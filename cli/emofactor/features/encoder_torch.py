@@ -7,8 +7,8 @@ import transformers
 from torch.nn.functional import layer_norm
 from torch.nn.utils.rnn import pad_sequence
 
-from emofactor.arrays import Array
 from emofactor.audio import RATE
+from emofactor.util.arrays import Array
 
 BATCH_SECONDS = {"cuda": 240, "cpu": 0}  # one window already fills a core
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from emofactor.arrays import Array
 from emofactor.features.spectra import FFT_SIZE, HOP
-from emofactor.kernels import compiled
-from emofactor.lanes import LANES, columns, load, repeated, store
+from emofactor.util.arrays import Array
+from emofactor.util.kernels import compiled
+from emofactor.util.lanes import LANES, columns, load, repeated, store
 
 POINTS = FFT_SIZE // 2  # even and odd samples are the real and imaginary parts of a complex FFT of this size
 _TURNS = -2 * np.pi * np.arange(FFT_SIZE) / FFT_SIZE

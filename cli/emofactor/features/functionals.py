@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 import scipy
 
-from emofactor.arrays import Array
 from emofactor.audio import RATE
 from emofactor.audio.clean import runs
 from emofactor.features import FrontEnd, pitch
 from emofactor.features.spectra import FFT_SIZE, cosine_basis, mel_bank, powers
+from emofactor.util.arrays import Array
 
 WIDTH = 400
 FILTERS, CEPSTRA = 26, 14

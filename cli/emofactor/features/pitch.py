@@ -4,10 +4,10 @@ import numpy as np
 import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 
-from emofactor.arrays import Array
 from emofactor.audio import RATE
 from emofactor.audio.clean import resample
-from emofactor.kernels import kernel
+from emofactor.util.arrays import Array
+from emofactor.util.kernels import kernel
 
 PITCH_RATE = 8_000
 WIDTH, HOP, FFT_SIZE = 360, 80, 512

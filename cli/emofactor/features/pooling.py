@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from emofactor.arrays import Array
+from emofactor.util.arrays import Array
 
 
 def pool(parts: Sequence[Any], lengths: Sequence[int]) -> Any:

@@ -5,9 +5,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from emofactor.arrays import Array
 from emofactor.audio import RATE
 from emofactor.features import FrontEnd
+from emofactor.util.arrays import Array
 
 
 class Smile(FrontEnd):

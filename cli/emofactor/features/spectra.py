@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from emofactor.arrays import Array
 from emofactor.audio import RATE
+from emofactor.util.arrays import Array
 
 HOP = RATE // 100
 FFT_SIZE = 512

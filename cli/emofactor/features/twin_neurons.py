@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from emofactor.arrays import Array
+from emofactor.util.arrays import Array
 
 TWIN_DISTANCE = 0.05  # between two neurons' input weights, as a share of a strong neuron's
 MOST_TWINS = 16  # the output weights of more would add up to values that leave the others few of their 8 bits

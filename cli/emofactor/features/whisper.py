@@ -7,9 +7,9 @@ import numpy as np
 import onnxruntime
 from numpy.lib.stride_tricks import sliding_window_view
 
-from emofactor.arrays import Array
 from emofactor.audio import RATE
-from emofactor.errors import UserError
+from emofactor.util.arrays import Array
+from emofactor.util.errors import UserError
 
 FRAME, HOP = 400, 160
 RANGE_DECADES = 8

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
-from emofactor.arrays import Array
 from emofactor.features.twin_neurons import merged
+from emofactor.util.arrays import Array
 
 RUNTIME = "com.microsoft"
 LEAST_PEAK = np.array(0.2, np.float32)  # GELU's least value is -0.17

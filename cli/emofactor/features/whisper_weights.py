@@ -7,8 +7,6 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from emofactor.arrays import Array
-from emofactor.errors import UserError
 from emofactor.features.encoder_source import (
     DEFAULT_DEPTH,
     DEFAULT_MODEL,
@@ -17,9 +15,11 @@ from emofactor.features.encoder_source import (
     weight_files,
 )
 from emofactor.features.whisper import has_cuda
-from emofactor.resources import weights_folder
 from emofactor.store.atomic import write_bytes
-from emofactor.store.fingerprint import fingerprint
+from emofactor.util.arrays import Array
+from emofactor.util.errors import UserError
+from emofactor.util.fingerprint import fingerprint
+from emofactor.util.resources import weights_folder
 
 VERSION = 6  # of the graph
 

@@ -11,21 +11,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emofactor.arrays import Array, Tree
-from emofactor.audio.turns import speaker_marks, turns
 from emofactor.data.emotions import usual_name
+from emofactor.data.scan import measure
 from emofactor.data.selection import audio_number
-from emofactor.data.survey import measure
 from emofactor.data.utterance import Utterance
-from emofactor.errors import UserError, raise_all
 from emofactor.features.functionals import functionals
 from emofactor.inference.model import Model
 from emofactor.inference.recording import SURE_SECONDS, Audio, ChannelsError, NoSpeechError, opened
 from emofactor.models import adaptation, voices
-from emofactor.progress import progress_bar
-from emofactor.resources import model_file
+from emofactor.speech.segments import speaker_marks, turns
 from emofactor.store import archive
-from emofactor.workers import Workers
+from emofactor.util.arrays import Array, Tree
+from emofactor.util.errors import UserError, raise_all
+from emofactor.util.progress import progress_bar
+from emofactor.util.resources import model_file
+from emofactor.util.workers import Workers
 
 STRETCHES_A_CHANNEL = 60  # so that one long recording does not set the baseline
 

@@ -8,14 +8,15 @@ from pathlib import Path
 
 from emofactor.audio import AudioError
 from emofactor.audio.decode import open_stream
-from emofactor.data import datadir, sheets, table
-from emofactor.data.columns import Renaming, how_to_set
+from emofactor.data import datadir
 from emofactor.data.files import audio_files, passed_over
 from emofactor.data.listing import Rejected
-from emofactor.data.names import Finder
 from emofactor.data.utterance import Utterance
-from emofactor.errors import UserError
-from emofactor.text import read_text
+from emofactor.tables import sheets, table
+from emofactor.tables.columns import Renaming, how_to_set
+from emofactor.tables.names import Finder
+from emofactor.util.errors import UserError
+from emofactor.util.text import read_text
 
 Entry = Utterance | Rejected
 

@@ -8,19 +8,19 @@ from pathlib import Path
 
 import numpy as np
 
-from emofactor.arrays import Array
-from emofactor.audio import segmentation
+from emofactor.data.scan import measure
 from emofactor.data.selection import audio_number
-from emofactor.data.survey import measure
 from emofactor.data.utterance import DIMENSIONS, Utterance
-from emofactor.errors import UserError, raise_all
 from emofactor.inference.profile import Profile
 from emofactor.inference.recording import Audio, ChannelsError, Recording, Result, as_utterance, opened
 from emofactor.inference.timeline import Segment, Stretches, segments_of, stretches_of
 from emofactor.inference.voices import encoder_part, voice_of
-from emofactor.resources import model_file
+from emofactor.speech import segmentation
 from emofactor.store import archive
 from emofactor.system.system import System
+from emofactor.util.arrays import Array
+from emofactor.util.errors import UserError, raise_all
+from emofactor.util.resources import model_file
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from emofactor.errors import raise_all
 from emofactor.store.atomic import write_bytes
-from emofactor.text import csv_text, label, tidy
+from emofactor.util.errors import raise_all
+from emofactor.util.text import csv_text, label, tidy
 
 # Some of FIELDS; "probabilities" and "dimensions", or "error"; and "columns", the cells of its row in the user's table.
 Record = dict[str, Any]
@@ -97,7 +97,7 @@ def write_rttm(path: Path, segments: list[Record]) -> None:
 
 
 def write_plot(path: Path, segments: list[Record], emotions: list[str]) -> None:
-    from emofactor.drawing import colour, new_figure
+    from emofactor.util.drawing import colour, new_figure
 
     speakers = {segment["speaker"]: segment["channel"] for segment in segments}
     figure = new_figure(11, (0.9 + 0.3 * len(emotions)) * len(speakers))

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from emofactor.arrays import Array, Tree
 from emofactor.models.stats import Stats
 from emofactor.store import archive
 from emofactor.store.atomic import refuse_existing
+from emofactor.util.arrays import Array, Tree
 
 
 @dataclass(frozen=True)

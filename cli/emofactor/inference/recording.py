@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, BinaryIO, NamedTuple, TypeVar
 
-from emofactor.arrays import Array
 from emofactor.audio import MAX_RECORDING_HOURS, AudioError
-from emofactor.audio.channels import SeveralVoicesError
 from emofactor.audio.decode import Stream, array_stream, check_span, open_stream
-from emofactor.audio.detector import speech_frames
-from emofactor.audio.pauses import FRAME_RATE
 from emofactor.audio.source import name_of
-from emofactor.audio.speech import MIN_FRAMES, Screen, Speech, pieces, speech_in
 from emofactor.data.utterance import Utterance
-from emofactor.errors import UserError
+from emofactor.speech.channels import SeveralVoicesError
+from emofactor.speech.detector import speech_frames
+from emofactor.speech.finding import MIN_FRAMES, Screen, Speech, pieces, speech_in
+from emofactor.speech.pauses import FRAME_RATE
+from emofactor.util.arrays import Array
+from emofactor.util.errors import UserError
 
 Recording = str | os.PathLike[str] | Utterance | BinaryIO | Array
 Result = TypeVar("Result")

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from emofactor.arrays import Array
+from emofactor.util.arrays import Array
 
 # (seconds of speech in the smaller of two groups, the least similarity at which they join)
 ONE_VOICE = ((1.0, 2.0), (0.4, 0.7))  # so strict that someone who is upset may have two

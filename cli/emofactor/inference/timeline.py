@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emofactor.arrays import Array, Tree
-from emofactor.audio.pauses import FRAME_RATE, frame_levels
-from emofactor.audio.turns import MAX_GAP_SECONDS, loudness, speaker_marks, turns
 from emofactor.inference.recording import Audio, NoSpeechError
 from emofactor.inference.speakers import speakers
 from emofactor.inference.voices import ENCODER, encoder_part, voice_of
+from emofactor.speech.pauses import FRAME_RATE, frame_levels
+from emofactor.speech.segments import MAX_GAP_SECONDS, loudness, speaker_marks, turns
 from emofactor.system.system import System
+from emofactor.util.arrays import Array, Tree
 
 NEIGHBOURS = 2
 NEIGHBOUR_WEIGHT = 0.5

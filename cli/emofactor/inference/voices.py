@@ -4,12 +4,12 @@ from functools import cache
 
 import numpy as np
 
-from emofactor.arrays import Array, Tree
 from emofactor.features.encoder import Encoder
 from emofactor.features.encoder_source import DEFAULT_DEPTH, DEFAULT_MODEL, DEFAULT_REVISION
-from emofactor.resources import PACKAGE
 from emofactor.store import archive
 from emofactor.system.system import System
+from emofactor.util.arrays import Array, Tree
+from emofactor.util.resources import PACKAGE
 
 ENCODER = Encoder(type="encoder", model=DEFAULT_MODEL, revision=DEFAULT_REVISION, depth=DEFAULT_DEPTH)
 PROJECTION = PACKAGE / "packaged" / "voices.h5"

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emofactor.arrays import Array, Tree
-from emofactor.errors import UserError
 from emofactor.models.calibration import fit_scale
 from emofactor.models.speaker_norm import UNSEEN_NEUTRAL_SHARE
+from emofactor.util.arrays import Array, Tree
+from emofactor.util.errors import UserError
 
 ALARM_SHARE = 0.22  # this much of a pool is called emotional: a little more than the fifth that is taken to be
 MIN_POOL, MAX_POOL = 40, 2_000  # recordings; a larger pool is sampled

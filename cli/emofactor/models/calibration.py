@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from emofactor.arrays import Array
+from emofactor.util.arrays import Array
 
 SCALE_RANGE = (1e-3, 1e3)
 

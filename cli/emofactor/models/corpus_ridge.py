@@ -9,10 +9,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from emofactor.arrays import Array, Tree
-from emofactor.errors import UserError
 from emofactor.models.adaptation import baseline
 from emofactor.models.calibration import fit_scale
+from emofactor.util.arrays import Array, Tree
+from emofactor.util.errors import UserError
 
 PENALTY = 1e-3  # of a scaled vector's squared length
 CONVERSATION_PENALTY = 5e-3

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from emofactor.arrays import Array
 from emofactor.models.stats import Stats
 from emofactor.models.subspace import Subspace
+from emofactor.util.arrays import Array
 
 
 def without_speaker(stats: Stats, speaker: Stats, eigenvoices: Subspace) -> Stats:

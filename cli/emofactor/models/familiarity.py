@@ -7,7 +7,7 @@ out than a long, calm one. So it is predicted from the vector, and only the surp
 
 import numpy as np
 
-from emofactor.arrays import Array, Tree
+from emofactor.util.arrays import Array, Tree
 
 MAX_COLUMNS, MAX_ROWS = 512, 4_000  # random samples of these sizes bound the time and the storage
 MIN_ROWS = 12

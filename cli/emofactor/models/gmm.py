@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from emofactor.arrays import Array, Tree
+from emofactor.util.arrays import Array, Tree
 
 PRUNE = 1e-4
 MIN_VARIANCE = 1e-6

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from emofactor.arrays import Array
-from emofactor.kernels import kernel
+from emofactor.util.arrays import Array
+from emofactor.util.kernels import kernel
 
 DIRECT_SIZE = 32
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from emofactor.arrays import Array
-from emofactor.kernels import kernel
 from emofactor.models.gmm import Gmm
+from emofactor.util.arrays import Array
+from emofactor.util.kernels import kernel
 
 BLOCK_FRAMES = 1024
 SPARSE_SHARE, PROBES = 0.08, 16

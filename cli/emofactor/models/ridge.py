@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from emofactor.arrays import Array, Tree
-from emofactor.errors import UserError
+from emofactor.util.arrays import Array, Tree
+from emofactor.util.errors import UserError
 
 MAX_DIRECT = 4_000  # the side of the largest Gram matrix
 SKETCH_RANK, TOLERANCE, MAX_PASSES = 256, 1e-4, 1_000

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emofactor.arrays import Array
+from emofactor.util.arrays import Array
 
 ENROLMENT_RECORDINGS = 3
 VARIANCE_PRIOR_RECORDINGS = 2

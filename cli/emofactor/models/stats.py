@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emofactor.arrays import Array
 from emofactor.models.gmm import Gmm
 from emofactor.models.posteriors import Aligner
+from emofactor.util.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emofactor.arrays import Array
-from emofactor.kernels import kernel
 from emofactor.models.inverses import inverses
 from emofactor.models.stats import Stats
 from emofactor.models.sums import Spread, Terms
+from emofactor.util.arrays import Array
+from emofactor.util.kernels import kernel
 
 MATRIX_VALUES = 1 << 18  # rank x rank matrices are handled this many values at a time
 PCA_RELEVANCE = 4.0

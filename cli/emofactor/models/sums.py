@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from emofactor.arrays import Array
+from emofactor.util.arrays import Array
 
 Terms = Sequence[tuple[Array, Array]]  # pairs of (recording, row) and (recording, column)
 Spread = Callable[[Any, Iterable[Any]], Iterable[Any]]  # a map, perhaps on threads

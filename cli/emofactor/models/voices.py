@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from emofactor.arrays import Array, Tree
-from emofactor.errors import UserError
+from emofactor.util.arrays import Array, Tree
+from emofactor.util.errors import UserError
 
 DIRECTIONS = 4
 SHRINKAGE = 0.03

@@ -7,16 +7,16 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from emofactor.data import manifest
 from emofactor.data.selection import Selection, dealt_condition
 from emofactor.data.utterance import CLEAN, DIMENSIONS, Utterance
 from emofactor.recipe.corpora import DEGRADED, Corpus
 from emofactor.recipe.experiment import is_background
 from emofactor.recipe.graph import Cost, Graph, Listed
 from emofactor.representations import UbmSettings
-from emofactor.settings import Config
-from emofactor.store.fingerprint import fingerprint
+from emofactor.stages import manifest
 from emofactor.store.rows import FRAMES_PER_SECOND, PARTS_SUFFIX
+from emofactor.system.settings import Config
+from emofactor.util.fingerprint import fingerprint
 
 FLOAT_BYTES, MAX_NAME = 4, 100
 ONCE = ".once"  # in the names of what has one degraded copy of each recording

@@ -6,22 +6,23 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from emofactor.arrays import Array, Settings
-from emofactor.data import background, checks, custom, datadir, locate
+from emofactor.corpora import background, checks, custom, locate
+from emofactor.corpora.published import read as read_published
+from emofactor.data import datadir
 from emofactor.data.files import audio_files
 from emofactor.data.listing import Listing
-from emofactor.data.published import read as read_published
+from emofactor.data.scan import survey
 from emofactor.data.selection import Selection
-from emofactor.data.survey import survey
 from emofactor.data.utterance import Utterance
-from emofactor.errors import UserError, raise_all
 from emofactor.recipe.experiment import BACKGROUND, OWN_READER, TEST, Experiment, is_background
-from emofactor.resources import PACKAGED_BACKGROUND
-from emofactor.settings import require
 from emofactor.store import archive
-from emofactor.store.fingerprint import file_state, fingerprint
 from emofactor.store.rows import NO_AUDIO
 from emofactor.store.workdir import WorkDir
+from emofactor.system.settings import require
+from emofactor.util.arrays import Array, Settings
+from emofactor.util.errors import UserError, raise_all
+from emofactor.util.fingerprint import file_state, fingerprint
+from emofactor.util.resources import PACKAGED_BACKGROUND
 
 NEUTRAL = "neutral"
 DEGRADED = ".degraded"  # ends the name of what was trained on degraded copies
@@ -164,7 +165,7 @@ def _read(reader: str, path: Path, experiment: Experiment, sample: bool) -> List
 
 
 def _synthesise(name: str, work: WorkDir) -> Listing:
-    from emofactor.data import demo
+    from emofactor.corpora import demo
 
     listing = Listing(notes=["SYNTHETIC voices: these figures say nothing about real speech"])
     for key, speaker, emotion, content in demo.recordings(background=name == BACKGROUND):

@@ -3,9 +3,9 @@
 from functools import cache
 from pathlib import Path
 
-from emofactor.component import Count, Name, Names, Section, validated
-from emofactor.config_file import conf, read_yaml
-from emofactor.errors import UserError
+from emofactor.util.component import Count, Name, Names, Section, validated
+from emofactor.util.config_file import conf, read_yaml
+from emofactor.util.errors import UserError
 
 
 class Given(Section):

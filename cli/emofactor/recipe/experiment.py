@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
 
-from emofactor import settings
-from emofactor.arrays import Settings
 from emofactor.data import datadir
-from emofactor.errors import UserError, unknown
 from emofactor.recipe import definition
 from emofactor.recipe.definition import Recipe
-from emofactor.resources import recipe_file
-from emofactor.store.fingerprint import fingerprint
 from emofactor.store.workdir import WorkDir
+from emofactor.system import settings
+from emofactor.util.arrays import Settings
+from emofactor.util.errors import UserError, unknown
+from emofactor.util.fingerprint import fingerprint
+from emofactor.util.resources import recipe_file
 
 BACKGROUND, TEST, OWN_READER = "background", "test", "custom"
 Sources = dict[str, Settings]  # data directory -> {reader, path}; an empty path is looked up by name
@@ -169,7 +169,7 @@ def _sources(name: str, recipe: Recipe, options: Options, config: settings.Confi
     if recipe.given and given:
         found, (*layouts, last) = Path(given[0][1]), recipe.given.readers
         layouts = layouts if found.is_dir() and not datadir.is_datadir(found) else []
-        reader = next((r for r in layouts if import_module(f"emofactor.data.{r}").read(found).utterances), last)
+        reader = next((r for r in layouts if import_module(f"emofactor.corpora.{r}").read(found).utterances), last)
         return {reader if reader in config.corpora else recipe.given.name: {"reader": reader, "path": str(found)}}
     if recipe.given and not sources:
         raise UserError(f"the {name} recipe needs --corpus: a table, a folder or a Kaldi data directory")

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from emofactor.errors import UserError
 from emofactor.recipe.experiment import BACKGROUND
 from emofactor.recipe.plan import Plan
 from emofactor.recipe.runner import run_command
-from emofactor.settings import require
 from emofactor.stages import STAGES
+from emofactor.system.settings import require
+from emofactor.util.errors import UserError
 
 
 def made(plan: Plan, name: str, corpus: str, nj: int) -> Path:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from emofactor.data.selection import Selection
 from emofactor.data.utterance import Utterance
-from emofactor.errors import UserError, raise_all
-from emofactor.store.fingerprint import fingerprint
-from emofactor.text import natural
+from emofactor.util.errors import UserError, raise_all
+from emofactor.util.fingerprint import fingerprint
+from emofactor.util.text import natural
 
 MAX_SINGLE_SPEAKER_FOLDS, GROUPED_FOLDS, MAX_OWN_FOLDS = 12, 5, 50
 INNER_GROUPS = 3

@@ -2,9 +2,9 @@
 
 from functools import cache
 
-from emofactor.resources import CONF, PACKAGE
-from emofactor.store.fingerprint import file_state, fingerprint
 from emofactor.store.workdir import WorkDir
+from emofactor.util.fingerprint import file_state, fingerprint
+from emofactor.util.resources import CONF, PACKAGE
 
 
 @cache

@@ -7,12 +7,12 @@ import numpy as np
 
 from emofactor.data.selection import Selection
 from emofactor.data.utterance import CLEAN
-from emofactor.errors import UserError, raise_all
 from emofactor.recipe.chains import Chains
 from emofactor.recipe.corpora import Corpus
 from emofactor.recipe.experiment import TEST
 from emofactor.recipe.graph import Cost, Listed
 from emofactor.recipe.tasks import merged
+from emofactor.util.errors import UserError, raise_all
 
 NAME, CONVERSATION = "general", "talk"
 CHANNELS = (CLEAN, "phone")

@@ -5,12 +5,12 @@ import logging
 from enum import Enum, auto
 from pathlib import Path
 
-from emofactor.errors import UserError
 from emofactor.stages import STAGES
 from emofactor.stages.job import Job
 from emofactor.store import archive, rows
 from emofactor.store.atomic import write_bytes
-from emofactor.store.fingerprint import file_state
+from emofactor.util.errors import UserError
+from emofactor.util.fingerprint import file_state
 
 REMEDY = "It was left as it is. Move it away, and the next run makes it again."
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from emofactor.data.utterance import CLEAN
 from emofactor.recipe.plan import Plan
 from emofactor.store import archive
-from emofactor.store.fingerprint import digest, file_digest, fingerprint
+from emofactor.util.fingerprint import digest, file_digest, fingerprint
 
 EARLIER = "earlier"
 

@@ -6,12 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from emofactor import settings
-from emofactor.arrays import Settings
-from emofactor.data import manifest
 from emofactor.data.selection import Selection
 from emofactor.data.utterance import CLEAN, CONDITIONS, DIMENSIONS
-from emofactor.errors import UserError, raise_all
 from emofactor.models.ridge import MAX_DIRECT
 from emofactor.recipe import corpora, definition, folds
 from emofactor.recipe.chains import ONCE, Chains, Training
@@ -19,9 +15,12 @@ from emofactor.recipe.experiment import BACKGROUND, Experiment
 from emofactor.recipe.general import General
 from emofactor.recipe.graph import Graph, Listed
 from emofactor.recipe.tasks import NotAtHandError, Task, Tasks
-from emofactor.stages import STAGES
+from emofactor.stages import STAGES, manifest
 from emofactor.store.atomic import write_bytes
 from emofactor.store.workdir import WorkDir
+from emofactor.system import settings
+from emofactor.util.arrays import Settings
+from emofactor.util.errors import UserError, raise_all
 
 FINAL = "final"  # the folder of what learns from all of the data
 MIN_NEUTRAL = 2  # a neutral recording is enrolled by another

@@ -10,16 +10,16 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from emofactor import memo
-from emofactor.errors import UserError
-from emofactor.progress import progress_bar
 from emofactor.recipe.ledger import Ledger, State
 from emofactor.recipe.plan import Plan
 from emofactor.stages import STAGES, in_recipe
 from emofactor.stages.job import Job
 from emofactor.store.atomic import partial_name
 from emofactor.store.kept import keeping
-from emofactor.workers import Workers
+from emofactor.util import memo
+from emofactor.util.errors import UserError
+from emofactor.util.progress import progress_bar
+from emofactor.util.workers import Workers
 
 SPARE_BYTES = 20e6
 LARGE_JOB_SECONDS = 2 * 3600  # such a job gets all workers to itself
@@ -128,7 +128,7 @@ def _execute(
 def workers_for(jobs: list[Job], nj: int, cluster: str | None, folder: Path, alone: bool) -> Workers:
     """Processes do whole jobs, and decode. Threads share the arithmetic of one job, or one large network."""
     if cluster:
-        from emofactor.recipe.cluster import Cluster
+        from emofactor.run.cluster import Cluster
 
         return Cluster(cluster, nj, folder / "log" / "cluster")
     front_ends = [front_end for job in jobs if (front_end := job.front_end)]

@@ -8,12 +8,12 @@ from itertools import chain, product
 
 from emofactor.data.selection import Selection
 from emofactor.data.utterance import CLEAN, CONDITIONS, DIMENSIONS
-from emofactor.errors import UserError, raise_all, unknown
 from emofactor.recipe import folds as folding
 from emofactor.recipe.corpora import Corpus
 from emofactor.recipe.experiment import TEST, Experiment
 from emofactor.recipe.folds import Fold
-from emofactor.settings import require
+from emofactor.system.settings import require
+from emofactor.util.errors import UserError, raise_all, unknown
 
 SUFFIXES = {
     "condition": CONDITIONS,

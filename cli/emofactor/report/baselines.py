@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from emofactor.arrays import Settings
 from emofactor.evaluation import metrics
 from emofactor.report.outcome import Outcome
+from emofactor.util.arrays import Settings
 
 NOTE = "chance guesses each class equally often; majority answers the commonest class of each fold's training labels."
 

@@ -8,7 +8,6 @@ from pathlib import Path
 import jinja2
 import numpy as np
 
-from emofactor.arrays import Array, Settings
 from emofactor.data.utterance import CLEAN
 from emofactor.evaluation import intervals, transfer
 from emofactor.recipe.general import CHANNELS, General, Test
@@ -16,7 +15,8 @@ from emofactor.recipe.plan import Plan
 from emofactor.report import provenance
 from emofactor.report.outcome import held_out
 from emofactor.report.table import Table, markdown_text, with_interval
-from emofactor.text import csv_text
+from emofactor.util.arrays import Array, Settings
+from emofactor.util.text import csv_text
 
 MIN_NEUTRAL = 10
 MEASURES = {"uar": "mean recall", "distress_auc": "distress AUC", "calibration_error": "calibration error"}

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from emofactor.arrays import Array, Settings
 from emofactor.data.fields import NO_VALUE
 from emofactor.evaluation import groups
 from emofactor.report.outcome import Outcome, preferred
 from emofactor.report.table import Table, with_interval
-from emofactor.text import label
+from emofactor.util.arrays import Array, Settings
+from emofactor.util.text import label
 
 NOTE = "Mean recall is over the classes that a group has. Groups may also differ in their speakers and classes."
 

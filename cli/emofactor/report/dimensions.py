@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.figure import Figure
 
-from emofactor.arrays import Settings
-from emofactor.drawing import colour, new_figure
 from emofactor.evaluation import agreement
 from emofactor.recipe.plan import Plan, Row
 from emofactor.report import provenance
 from emofactor.report.figures import MAX_POINTS, Plot
 from emofactor.report.outcome import PREFERRED, held_out
 from emofactor.report.table import Table
+from emofactor.util.arrays import Settings
+from emofactor.util.drawing import colour, new_figure
 
 BASELINE = "training mean"
 NOTE = (

@@ -8,10 +8,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
-from emofactor.drawing import colour, new_figure
 from emofactor.recipe.plan import Plan
 from emofactor.report.outcome import Outcome, preferred
 from emofactor.store.rows import Rows
+from emofactor.util.drawing import colour, new_figure
 
 MAX_LINES, MAX_SPEAKER_NAMES, MAX_POINTS, MAX_NUMBERED_CLASSES = 6, 24, 1_500, 10
 MAX_SIDE_BY_SIDE, MAX_NAME_WIDTH = 5, 14  # classes; Latin letters

@@ -13,9 +13,6 @@ from typing import Any
 import jinja2
 
 from emofactor.data.utterance import DIMENSIONS
-from emofactor.drawing import as_files
-from emofactor.errors import UserError
-from emofactor.progress import progress_bar
 from emofactor.recipe import models
 from emofactor.recipe.ledger import Ledger
 from emofactor.recipe.plan import Plan
@@ -27,9 +24,12 @@ from emofactor.report.outcome import PREFERRED, Outcome
 from emofactor.report.papers import PaperTables
 from emofactor.report.section import Section
 from emofactor.report.table import Table, markdown_text
-from emofactor.settings import SPEAKER_NORMS
-from emofactor.text import csv_text, natural
-from emofactor.workers import Workers
+from emofactor.system.settings import SPEAKER_NORMS
+from emofactor.util.drawing import as_files
+from emofactor.util.errors import UserError
+from emofactor.util.progress import progress_bar
+from emofactor.util.text import csv_text, natural
+from emofactor.util.workers import Workers
 
 log = logging.getLogger(__name__)
 

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from emofactor.arrays import Array, Settings
 from emofactor.data.selection import Selection
-from emofactor.errors import UserError
 from emofactor.evaluation import metrics
 from emofactor.evaluation.trials import Trials
 from emofactor.recipe.plan import Row
 from emofactor.stages.score import read_scores
 from emofactor.store import archive
 from emofactor.system.system import Scores
-from emofactor.text import natural
+from emofactor.util.arrays import Array, Settings
+from emofactor.util.errors import UserError
+from emofactor.util.text import natural
 
 # Where there is room for a few rows, they are taken in this fixed order, never by their accuracy.
 PREFERRED = ("encoder", "light", "ef-gb", "smile-svm", "twolevel-crf", "universal-crf", "ivector-crf")

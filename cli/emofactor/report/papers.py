@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 from functools import cache
 
-from emofactor.arrays import Settings
-from emofactor.config_file import conf
 from emofactor.recipe.plan import Plan
 from emofactor.report.outcome import Outcome
 from emofactor.report.provenance import corpus_notes
 from emofactor.report.table import Table
+from emofactor.util.arrays import Settings
+from emofactor.util.config_file import conf
 
 RECALL_COLUMNS = ("neutral", "happy", "angry", "sad", "mean")
 OTHER_CORPUS = "† The paper's figure is on its own private Japanese corpus."

@@ -2,12 +2,12 @@
 
 from itertools import combinations
 
-from emofactor.arrays import Settings
 from emofactor.evaluation import splits
 from emofactor.recipe.plan import Plan
 from emofactor.report import baselines, papers, provenance
 from emofactor.report.outcome import Outcome
 from emofactor.report.table import Table, with_interval
+from emofactor.util.arrays import Settings
 
 FEW_SPLITS = 20
 LEGEND = (

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from emofactor.arrays import Settings
 from emofactor.data.utterance import CLEAN, Utterance
 from emofactor.evaluation import suspects
 from emofactor.report.outcome import Outcome
 from emofactor.report.table import Table
+from emofactor.util.arrays import Settings
 
 SHOWN = 15
 

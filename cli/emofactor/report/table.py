@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from emofactor.text import csv_text
+from emofactor.util.text import csv_text
 
 LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$", "−": "$-$"}
 LATEX |= {

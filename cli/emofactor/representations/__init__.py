@@ -7,11 +7,11 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from emofactor.arrays import Array, Tree
-from emofactor.component import Amount, Component, Count, Integer, Name, Section, Share
 from emofactor.models.gmm import Gmm
 from emofactor.models.stats import Stats
 from emofactor.models.subspace import Subspace
+from emofactor.util.arrays import Array, Tree
+from emofactor.util.component import Amount, Component, Count, Integer, Name, Section, Share
 
 Units = Sequence[Sequence[int]]  # for each recording, the recordings that are scored with it
 

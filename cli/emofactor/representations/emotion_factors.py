@@ -2,11 +2,11 @@
 
 from typing import ClassVar
 
-from emofactor.arrays import Array
-from emofactor.component import Amount, Share
 from emofactor.models.emotion_space import without_speaker
 from emofactor.models.stats import Stats
 from emofactor.representations import Fitted, Representation, Units
+from emofactor.util.arrays import Array
+from emofactor.util.component import Amount, Share
 
 
 class EmotionFactors(Representation):

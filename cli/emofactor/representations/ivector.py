@@ -2,9 +2,9 @@
 
 from typing import ClassVar
 
-from emofactor.arrays import Array
 from emofactor.models.stats import Stats
 from emofactor.representations import Fitted, Representation, SubspaceSettings, UbmSettings, Units
+from emofactor.util.arrays import Array
 
 
 class IVector(Representation):

@@ -2,10 +2,10 @@
 
 from typing import ClassVar
 
-from emofactor.arrays import Array
-from emofactor.component import Amount
 from emofactor.models.stats import Stats
 from emofactor.representations import Fitted, Representation, Units
+from emofactor.util.arrays import Array
+from emofactor.util.component import Amount
 
 
 class Supervector(Representation):

@@ -3,13 +3,13 @@
 from functools import partial
 from pathlib import Path
 
-from emofactor.arrays import Settings, Tree
 from emofactor.models.gmm import Gmm
 from emofactor.models.stats import Stats
 from emofactor.stages.context import Context, Product
 from emofactor.stages.inputs import Trained, digest_of
 from emofactor.stages.job import Job
 from emofactor.store.rows import Rows
+from emofactor.util.arrays import Settings, Tree
 
 
 def facts(job: Job) -> Settings:

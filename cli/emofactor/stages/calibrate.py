@@ -4,15 +4,15 @@ from pathlib import Path
 
 import numpy as np
 
-from emofactor.arrays import Settings
 from emofactor.data.selection import Selection
 from emofactor.data.utterance import DIMENSIONS
-from emofactor.errors import UserError
 from emofactor.models import calibration
 from emofactor.stages.context import Context, Product
 from emofactor.stages.job import Job
 from emofactor.stages.score import read_scores
 from emofactor.store.rows import Rows
+from emofactor.util.arrays import Settings
+from emofactor.util.errors import UserError
 
 
 def facts(job: Job) -> Settings:

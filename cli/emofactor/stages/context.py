@@ -3,16 +3,17 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from emofactor.arrays import Settings, Tree
 from emofactor.store import archive
-from emofactor.workers import Item, Workers
+from emofactor.util.arrays import Settings, Tree
+from emofactor.util.cache import Cache
+from emofactor.util.workers import Item, Workers
 
 AHEAD = 3  # results that may wait to be written
 
@@ -32,6 +33,7 @@ class Context:
     fingerprint: Callable[[], str]  # may wait until the inputs are hashed
     workers: Workers
     show: Callable[[float], object]
+    cache: Cache = field(default_factory=Cache)  # shared with other jobs of this worker
 
     @property
     def checkpoint(self) -> Path:

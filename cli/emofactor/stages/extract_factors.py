@@ -6,9 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from emofactor.arrays import Array, Settings
-from emofactor.errors import UserError
-from emofactor.memo import remembered
 from emofactor.models.gmm import Gmm
 from emofactor.models.speaker_norm import NOBODY, Speakers, references, rows_by
 from emofactor.models.stats import Stats
@@ -19,6 +16,9 @@ from emofactor.stages.job import Job
 from emofactor.stages.units import units_of
 from emofactor.store import archive
 from emofactor.store.rows import Rows
+from emofactor.util.arrays import Array, Settings
+from emofactor.util.errors import UserError
+from emofactor.util.memo import remembered
 
 Group = tuple[Rows, Speakers, Units | None]
 

@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emofactor import memo
-from emofactor.arrays import Array, Settings, Tree
+from emofactor.data.scan import measure, source_state
 from emofactor.data.selection import Selection, audio_number
-from emofactor.data.survey import measure, source_state
 from emofactor.data.utterance import CLEAN, Utterance
-from emofactor.errors import UserError, raise_all
 from emofactor.features import FrontEnd
 from emofactor.stages.context import Context, Product
 from emofactor.stages.inputs import FEATURES
 from emofactor.stages.job import Job
-from emofactor.workers import in_parts
+from emofactor.util import memo
+from emofactor.util.arrays import Array, Settings, Tree
+from emofactor.util.errors import UserError, raise_all
+from emofactor.util.workers import in_parts
 
 UNSCANNED_BATCH, HELD_SECONDS = 16, 20
 

@@ -6,8 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from emofactor.arrays import Array, Settings
-from emofactor.errors import UserError
 from emofactor.models.gmm import Gmm
 from emofactor.models.posteriors import Aligner
 from emofactor.models.speaker_norm import rows_by
@@ -16,6 +14,8 @@ from emofactor.representations import Fitted
 from emofactor.store import archive
 from emofactor.store.exchange import WITH_UBM
 from emofactor.store.rows import NO_AUDIO, Rows
+from emofactor.util.arrays import Array, Settings
+from emofactor.util.errors import UserError
 
 FEATURES = "feature_settings"  # every archive passes on the settings of the front end behind it
 

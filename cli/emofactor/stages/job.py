@@ -12,20 +12,19 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
-from emofactor import settings
-from emofactor.arrays import Settings
-from emofactor.component import Section, validated
-from emofactor.data import manifest
 from emofactor.data.selection import Selection
 from emofactor.data.utterance import Utterance
-from emofactor.errors import UserError, raise_all
 from emofactor.features import FrontEnd
 from emofactor.models.speaker_norm import NOBODY, Speakers
-from emofactor.stages import STAGES
+from emofactor.stages import STAGES, manifest
 from emofactor.stages.context import Context
 from emofactor.store import archive, rows
-from emofactor.store.fingerprint import code_version, fingerprint
-from emofactor.workers import Workers
+from emofactor.system import settings
+from emofactor.util.arrays import Settings
+from emofactor.util.component import Section, validated
+from emofactor.util.errors import UserError, raise_all
+from emofactor.util.fingerprint import code_version, fingerprint
+from emofactor.util.workers import Workers
 
 Options = TypeVar("Options", bound=Section)
 

@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-from emofactor.arrays import Settings, Tree
 from emofactor.data.utterance import DIMENSIONS
-from emofactor.errors import UserError
 from emofactor.features import FrontEnd
 from emofactor.representations import Representation
 from emofactor.stages.context import Context, Product
@@ -12,6 +10,8 @@ from emofactor.stages.inputs import FEATURES, Trained
 from emofactor.stages.job import Job
 from emofactor.store import archive
 from emofactor.store.exchange import WITH_UBM
+from emofactor.util.arrays import Settings, Tree
+from emofactor.util.errors import UserError
 
 DIRECT = {"type": "direct"}
 

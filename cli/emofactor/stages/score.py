@@ -4,9 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from emofactor.arrays import Settings
-from emofactor.component import validated
-from emofactor.errors import UserError
 from emofactor.models.speaker_norm import NOBODY, Speakers
 from emofactor.stages.context import Context, Product
 from emofactor.stages.inputs import same_features
@@ -15,6 +12,9 @@ from emofactor.store import archive
 from emofactor.store.rows import NO_AUDIO, Rows
 from emofactor.system.classifier import ClassifierSettings
 from emofactor.system.system import Scores, System
+from emofactor.util.arrays import Settings
+from emofactor.util.component import validated
+from emofactor.util.errors import UserError
 
 SCORE_ARRAYS = "classes", "scores", "familiarity", "in_training"
 

@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from emofactor.arrays import Tree
 from emofactor.models import subspace
 from emofactor.models.gmm import Gmm
 from emofactor.models.stats import Stats
@@ -13,7 +12,8 @@ from emofactor.models.subspace import Expectations, Subspace
 from emofactor.models.sums import Sums, Terms
 from emofactor.representations import SubspaceSettings
 from emofactor.stages.context import Context
-from emofactor.workers import Workers, in_parts
+from emofactor.util.arrays import Tree
+from emofactor.util.workers import Workers, in_parts
 
 Block = tuple[int, Callable[[], Stats]]  # how many rows it has, and how to read them
 MAX_TASKS = 64

@@ -3,11 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from emofactor.arrays import Array, Settings
 from emofactor.data.selection import Selection
 from emofactor.data.utterance import DIMENSIONS
-from emofactor.errors import UserError
-from emofactor.memo import remembered
 from emofactor.models.speaker_norm import Speakers
 from emofactor.stages.context import Context, Product
 from emofactor.stages.inputs import audio_of
@@ -16,6 +13,9 @@ from emofactor.store.rows import Rows
 from emofactor.system import training
 from emofactor.system.classifier import ClassifierSettings
 from emofactor.system.training import Known
+from emofactor.util.arrays import Array, Settings
+from emofactor.util.errors import UserError
+from emofactor.util.memo import remembered
 
 PLAIN_SYSTEM = "light"  # lends its scaling to a back end that is named without a system
 

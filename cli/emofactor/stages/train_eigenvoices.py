@@ -3,14 +3,14 @@
 from functools import partial
 from pathlib import Path
 
-from emofactor.arrays import Settings
 from emofactor.models.speaker_norm import rows_by
 from emofactor.representations import SubspaceSettings
 from emofactor.stages import subspace_em
 from emofactor.stages.context import Context, Product
 from emofactor.stages.inputs import Trained, audio_of, pooled, read_stats
 from emofactor.stages.job import Job
-from emofactor.workers import in_parts
+from emofactor.util.arrays import Settings
+from emofactor.util.workers import in_parts
 
 BLOCK_SPEAKERS = 64
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from emofactor.arrays import Array, Settings
 from emofactor.models.emotion_space import emotion_directions, emotion_matrix, without_speaker
 from emofactor.models.speaker_norm import rows_by
 from emofactor.models.stats import Stats
@@ -14,6 +13,7 @@ from emofactor.stages.context import Context, Product
 from emofactor.stages.inputs import Trained, aligned, audio_of, pooled, read_stats
 from emofactor.stages.job import Job
 from emofactor.store.rows import Rows
+from emofactor.util.arrays import Array, Settings
 
 
 def facts(job: Job) -> Settings:

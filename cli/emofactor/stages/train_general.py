@@ -4,10 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from emofactor.arrays import Settings
 from emofactor.backends.corpus_ridge import CorpusRidge
 from emofactor.data.utterance import CLEAN
-from emofactor.errors import UserError
 from emofactor.features import FrontEnd
 from emofactor.models import adaptation, corpus_ridge, familiarity, voices
 from emofactor.stages.context import Context, Product
@@ -15,6 +13,8 @@ from emofactor.stages.inputs import FEATURES, audio_of
 from emofactor.stages.job import Job
 from emofactor.store.rows import Rows
 from emofactor.system.classifier import ClassifierSettings
+from emofactor.util.arrays import Settings
+from emofactor.util.errors import UserError
 
 CLASSIFIER = ClassifierSettings(
     backend=CorpusRidge(type="corpus-ridge"),

@@ -3,12 +3,12 @@
 from functools import partial
 from pathlib import Path
 
-from emofactor.arrays import Settings
 from emofactor.representations import SubspaceSettings
 from emofactor.stages import subspace_em
 from emofactor.stages.context import Context, Product
 from emofactor.stages.inputs import Trained, audio_of, read_stats
 from emofactor.stages.job import Job
+from emofactor.util.arrays import Settings
 
 
 def facts(job: Job) -> Settings:

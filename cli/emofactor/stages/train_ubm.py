@@ -6,8 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from emofactor.arrays import Array, Settings, Tree
-from emofactor.errors import UserError
 from emofactor.models import gmm
 from emofactor.models.gmm import Gmm, Moments
 from emofactor.models.posteriors import Aligner
@@ -16,7 +14,9 @@ from emofactor.stages.context import Context, Product
 from emofactor.stages.inputs import FEATURES, audio_of
 from emofactor.stages.job import Job
 from emofactor.store.rows import FRAMES_PER_SECOND, Rows
-from emofactor.workers import Workers, in_parts
+from emofactor.util.arrays import Array, Settings, Tree
+from emofactor.util.errors import UserError
+from emofactor.util.workers import Workers, in_parts
 
 MIN_SAMPLE, SAMPLE_BLOCK = 5_000, 3_200
 MAX_TASKS = 512

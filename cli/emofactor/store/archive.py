@@ -14,10 +14,10 @@ import numpy as np
 from xxhash import xxh3_128
 
 from emofactor import __version__
-from emofactor.arrays import Array, Tree
-from emofactor.errors import UserError
 from emofactor.store.atomic import replacing
-from emofactor.store.fingerprint import file_state, fingerprint
+from emofactor.util.arrays import Array, Tree
+from emofactor.util.errors import UserError
+from emofactor.util.fingerprint import file_state, fingerprint
 
 FORMAT = "emofactor"
 FORMAT_VERSION = 2

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from emofactor.errors import UserError
+from emofactor.util.errors import UserError
 
 PARTIAL_SUFFIX = ".emofactor-partial"
 

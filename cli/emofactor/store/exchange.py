@@ -5,12 +5,12 @@ from pathlib import Path
 
 import h5py
 
-from emofactor.arrays import Array
-from emofactor.errors import UserError
 from emofactor.store import archive, kaldi
 from emofactor.store.atomic import refuse_existing, replacing
 from emofactor.store.rows import Rows
-from emofactor.text import csv_text
+from emofactor.util.arrays import Array
+from emofactor.util.errors import UserError
+from emofactor.util.text import csv_text
 
 WITH_UBM = ("ubm", "eigenvoices", "total-variability", "emotion-space")
 

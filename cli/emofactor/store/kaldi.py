@@ -8,10 +8,10 @@ from typing import BinaryIO
 
 import numpy as np
 
-from emofactor.arrays import Array, Tree
-from emofactor.errors import UserError
 from emofactor.store.atomic import replacing, write_bytes
-from emofactor.text import read_text
+from emofactor.util.arrays import Array, Tree
+from emofactor.util.errors import UserError
+from emofactor.util.text import read_text
 
 SUFFIXES = (".ark", ".scp")
 BINARY_TYPES = {b"FV ": ("<f4", 1), b"DV ": ("<f8", 1), b"FM ": ("<f4", 2), b"DM ": ("<f8", 2)}

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 
-from emofactor.arrays import Array
+from emofactor.util.arrays import Array
 
 BUDGET_BYTES, LARGEST_BYTES = 1 << 28, 1 << 26
 _arrays: dict[Hashable, Array | None] = {}

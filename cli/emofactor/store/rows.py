@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 import h5py
 import numpy as np
 
-from emofactor.arrays import Array, Tree
-from emofactor.errors import UserError, raise_all
 from emofactor.store import archive, kaldi
-from emofactor.store.fingerprint import file_state
 from emofactor.store.kept import kept
-from emofactor.text import natural, read_text
-from emofactor.workers import in_parts
+from emofactor.util.arrays import Array, Tree
+from emofactor.util.errors import UserError, raise_all
+from emofactor.util.fingerprint import file_state
+from emofactor.util.text import natural, read_text
+from emofactor.util.workers import in_parts
 
 PARTS_SUFFIX = ".parts"  # a list of archives that are read as one
 ARRAYS = ("frames", "vectors", "zero", "first", "scores")

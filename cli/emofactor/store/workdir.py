@@ -10,9 +10,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from emofactor.errors import UserError
 from emofactor.store.atomic import PARTIAL_SUFFIX, write_bytes
-from emofactor.store.fingerprint import digest, file_digest, file_state
+from emofactor.util.errors import UserError
+from emofactor.util.fingerprint import digest, file_digest, file_state
 
 HELD_BY_RUN = "EMOFACTOR_LOCKED"  # tells the stages of a run that it holds the lock for them
 LOCK_PATIENCE_SECONDS = 1.5  # a killed run takes a moment to end

@@ -6,10 +6,10 @@ from typing import Annotated
 import numpy as np
 from pydantic import BeforeValidator, SerializeAsAny
 
-from emofactor.arrays import Array, Tree
 from emofactor.backends import Backend, scaling
-from emofactor.component import Section
 from emofactor.models.ridge import Shared, Subset
+from emofactor.util.arrays import Array, Tree
+from emofactor.util.component import Section
 
 IMPOSSIBLE = -1e6  # the score of a class that the identified language's model lacks
 

@@ -7,7 +7,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from emofactor.arrays import Array, Settings, Tree
 from emofactor.features import FrontEnd
 from emofactor.features.pooling import pool
 from emofactor.models import adaptation, calibration, familiarity
@@ -17,6 +16,7 @@ from emofactor.models.stats import Stats
 from emofactor.representations import Fitted, Representation
 from emofactor.system import classifier
 from emofactor.system.classifier import ClassifierSettings
+from emofactor.util.arrays import Array, Settings, Tree
 
 FOREIGN_FAMILIARITY = (0.6, 1.0)  # at the first, a recording is from another corpus; at the second, from ours
 

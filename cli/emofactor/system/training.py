@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emofactor.arrays import Array, Tree
-from emofactor.memo import batch, remembered
 from emofactor.models import familiarity
 from emofactor.models import speaker_norm as norms
 from emofactor.models.ridge import Streamed
 from emofactor.models.speaker_norm import Speakers
-from emofactor.store.fingerprint import fingerprint
 from emofactor.system import classifier
 from emofactor.system.classifier import ClassifierSettings
+from emofactor.util.arrays import Array, Tree
+from emofactor.util.fingerprint import fingerprint
+from emofactor.util.memo import batch, remembered
 
 HELD_VALUES = 160_000_000  # more vectors than this are streamed, if the back end can
 SAMPLE_ROWS = 3_000

@@ -1,0 +1,1 @@
+"""Running a list of jobs: the ledger, workers and clusters. It knows no recipe."""

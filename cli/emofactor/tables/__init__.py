@@ -1,0 +1,1 @@
+"""Users' spreadsheets: their columns, times, dates and raters."""

@@ -1,0 +1,84 @@
+"""Ratings on continuous scales, such as arousal and valence. They are learnt by regression."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from statistics import fmean
+
+from emofactor.data.fields import NO_VALUE
+from emofactor.data.listing import Listing
+from emofactor.data.utterance import Ratings, Utterance
+from emofactor.util.errors import UserError
+from emofactor.util.text import label, number
+
+UNNAMED = "rating"  # the dimension of numbers that stand where emotions would
+MAX_RATING = 1e9
+
+
+def is_number(text: str) -> bool:
+    try:
+        number(text)
+    except ValueError:
+        return False
+    return True
+
+
+def are_ratings(labels: Iterable[str]) -> bool:
+    """Whole numbers are the codes of classes."""
+    given = set(labels).difference(NO_VALUE)
+    return all(map(is_number, given)) and any(not number(text).is_integer() for text in given)
+
+
+def of_cells(cells: dict[str, list[str]]) -> Ratings:
+    """Each dimension's mean over its raters."""
+    ratings = []
+    for name, own in cells.items():
+        given = [cell for cell in own if label(cell) not in NO_VALUE]
+        for cell in given:
+            if not is_number(cell) or abs(number(cell)) > MAX_RATING:
+                raise UserError(
+                    f"its {name}, '{cell}', is not a rating; write a number, or leave the cell empty."
+                    " To learn no dimensions, set 'columns: {dimensions: null}' in a --config file"
+                )
+        ratings += [(name, fmean(map(number, given)))] if given else []
+    return tuple(ratings)
+
+
+def take_from_labels(listing: Listing) -> None:
+    """If the labels are ratings, such as 1.3, they become a dimension."""
+    labels = {u.id: [u.emotion] if u.emotion else listing.ratings.get(u.id, []) for u in listing.utterances}
+    if are_ratings(text for own in labels.values() for text in own):
+        listing.utterances = [
+            u._replace(emotion="", dimensions=u.dimensions + of_cells({UNNAMED: labels[u.id]}))
+            for u in listing.utterances
+        ]
+        listing.ratings = {}
+        listing.notes.append(f"the labels are numbers with fractions, so they are learnt as a dimension, '{UNNAMED}'")
+
+
+def only_rated(utterances: list[Utterance]) -> bool:
+    return any(u.dimensions for u in utterances) and not any(u.emotion for u in utterances)
+
+
+def by_dimension(utterances: Iterable[Utterance]) -> dict[str, list[tuple[str, float]]]:
+    """(speaker, rating) for each recording that is rated, with the dimensions in alphabetical order."""
+    found = defaultdict(list)
+    for u in utterances:
+        for name, rating in dict(u.dimensions).items():
+            found[name].append((u.speaker, rating))
+    return dict(sorted(found.items()))
+
+
+def gaps(utterances: list[Utterance]) -> Iterator[str]:
+    for name, rated in by_dimension(utterances).items():
+        if lacking := len(utterances) - len(rated):
+            yield f"{lacking} of {len(utterances)} recordings have no {name}, and neither train nor test that dimension"
+
+
+def problems(utterances: list[Utterance]) -> Iterator[str]:
+    for name, rated in by_dimension(utterances).items():
+        for what, column in zip(("speaker", "value"), zip(*rated, strict=True), strict=True):
+            if len(set(column)) < 2:
+                yield (
+                    f"the ratings of {name} are of one {what} only, so they cannot be learnt;"
+                    " name the others in a --config file, as in 'columns: {dimensions: [valence]}', or none with null"
+                )

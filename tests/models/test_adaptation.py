@@ -1,0 +1,126 @@
+"""Adaptation, on a model that knows the true class means but not the offset of the user's recordings."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.linear_model import Ridge
+
+from emofactor.models import adaptation, voices
+from emofactor.util.errors import UserError
+
+NAMES = np.array(["angry", "happy", "neutral", "sad", "bored"])
+KNOWN = NAMES[:4].tolist()
+EFFECTS = np.random.default_rng(0).normal(0, 0.35, (5, 60))
+OFFSET = 0.8 * (EFFECTS[3] - EFFECTS[2])  # everyone sounds sad
+
+
+def recordings(seed, counts, offset=OFFSET):
+    labels = np.repeat(range(len(counts)), counts)
+    vectors = EFFECTS[labels] + offset + np.random.default_rng(seed + 1).normal(size=(len(labels), 60))
+    scores = vectors @ EFFECTS[:4].T - np.square(EFFECTS[:4]).sum(axis=1) / 2
+    return scores, vectors.astype(np.float32), NAMES[labels]
+
+
+def recalls(tree, scores, vectors, labels):
+    found = (
+        NAMES[scores.argmax(1)]
+        if tree is None
+        else tree["classes"][adaptation.correct(tree, scores, vectors).argmax(1)]
+    )
+    return {name: (found[labels == name] == name).mean() for name in set(labels)}
+
+
+def mean_recall(tree, test):
+    return np.mean(list(recalls(tree, *test).values()))
+
+
+def test_the_dual_solver_is_scikit_learns_ridge():
+    rng = np.random.default_rng(0)
+    vectors, targets, shares = rng.normal(3, 1, (20, 30)), rng.normal(size=(20, 3)), rng.uniform(0.1, 1, 20)
+    ridge, folds = adaptation._Ridge(vectors, 0.3), np.arange(20) % 2
+    expected = Ridge(ridge.penalty).fit(vectors, targets, shares / shares.mean())
+    weights, bias = ridge.fit(targets, shares)
+    assert_allclose(vectors @ weights + bias, expected.predict(vectors), atol=1e-4)
+    other_half = Ridge(ridge.penalty).fit(vectors[1::2], targets[1::2]).predict(vectors[::2])
+    assert_allclose(ridge.held_out(targets, folds, np.ones_like)[::2], other_half, atol=1e-4)
+
+
+def test_a_pool_sets_the_baseline_and_the_false_alarm_rate():
+    pool, test = recordings(0, [20, 20, 240, 20])[:2], recordings(1, [300] * 4)
+    tree = adaptation.without_labels(*pool, KNOWN, "neutral")
+    assert recalls(None, *test)["neutral"] < 0.3
+    assert recalls(tree, *test)["neutral"] > 0.8
+    assert mean_recall(tree, test) > mean_recall(None, test) + 0.1
+    strict = adaptation.without_labels(*recordings(2, [0, 0, 500])[:2], KNOWN, "neutral", alarm_share=0.05)
+    assert recalls(strict, *test)["neutral"] == pytest.approx(0.95, abs=0.04)
+
+
+def test_a_few_labels_correct_the_model_and_add_a_class():
+    scores, vectors, labels = recordings(0, [6] * 5)
+    tree, trial = adaptation.with_labels(scores, vectors, KNOWN, labels, [str(row % 3) for row in range(30)])
+    test = recordings(1, [300] * 5)
+    assert (tree["classes"].tolist(), trial.by_speaker, trial.accepted) == (NAMES.tolist(), True, True)
+    assert recalls(tree, *test)["bored"] > 2 / len(NAMES)  # twice chance
+    assert mean_recall(tree, test) > mean_recall(None, test) + 0.2
+    assert trial.after == pytest.approx(mean_recall(tree, test), abs=0.15)
+
+
+def test_the_trial_does_not_reward_learning_the_labels_by_heart():
+    scores, vectors, labels = recordings(0, [10] * 4)
+    shuffled = np.random.default_rng(0).permutation(labels)
+    _, trial = adaptation.with_labels(scores, vectors, KNOWN, shuffled, ["one speaker"] * 40)
+    assert not trial.by_speaker
+    assert trial.after < 0.45
+
+
+def test_labels_that_make_it_worse_change_no_decision():
+    """Each speaker's vectors point the other way, so what is learnt from one misleads on the other."""
+    labels, speakers = ["angry", "sad"] * 4, ["a"] * 4 + ["b"] * 4
+    scores = np.array([[1.01, -1, -1, 1], [1, -1, -1, 1.01]] * 4)
+    vectors = np.array([[1.0], [-1]] * 2 + [[-1], [1]] * 2, np.float32)
+    tree, trial = adaptation.with_labels(scores, vectors, KNOWN, labels, speakers)
+    assert (trial.before, trial.after, trial.accepted) == (1, 0, False)
+    assert_allclose(np.diff(adaptation.correct(tree, scores, vectors)), np.diff(scores))
+
+
+def test_what_cannot_be_adapted_on_is_refused():
+    scores, vectors, labels = recordings(0, [5, 5, 5, 5, 1])
+    with pytest.raises(UserError, match="too little speech"):
+        adaptation.without_labels(scores, vectors, KNOWN, "neutral")
+    with pytest.raises(UserError, match="no class 'calm'"):
+        adaptation.without_labels(scores, vectors, KNOWN, "calm")
+    with pytest.raises(UserError, match=r"new emotion needs 2 .* 'bored'"):
+        adaptation.with_labels(scores, vectors, KNOWN, labels)
+    with pytest.raises(UserError, match="two or more emotions"):
+        adaptation.with_labels(scores[:5], vectors[:5], KNOWN, labels[:5])
+
+
+def test_suggestions_reach_the_rare_emotions_and_repeat_no_recording():
+    scores, _, labels = recordings(0, [5, 5, 185, 5], offset=0)
+    rows = adaptation.suggest(scores, 20)
+    assert len(set(rows)) == 20
+    assert set(labels[rows]) == set(KNOWN)
+    assert sorted(adaptation.suggest(np.tile(scores[:3], (2, 1)), 10)) == [0, 1, 2]
+
+
+def test_a_profile_removes_what_the_voice_resembles_and_hardly_favours_neutral():
+    usual = np.array([0.0, 0, 3, 0])
+    sad_voice = adaptation.profile_offset(usual + [0, 0, 0, 3] + 7, usual, 2, weight=0.5)
+    assert_allclose(sad_voice[[0, 1, 3]], [-0.5, -0.5, 1])
+    new_corpus = adaptation.profile_offset(usual - [0, 0, 2, 0], usual, 2, weight=0.5)
+    assert_allclose(new_corpus, [0, 0, -0.3, 0])
+
+
+def test_one_voice_is_refused_however_noisy_and_many_are_not():
+    rng = np.random.default_rng(0)
+    basis = rng.normal(0, 0.15, (4, 200))
+
+    def spoken(speakers, noise=1.0):
+        return rng.normal(size=(max(speakers) + 1, 4))[speakers] @ basis + rng.normal(0, noise, (len(speakers), 200))
+
+    training = np.arange(3000) % 100
+    tree = voices.fit(spoken(training), training.astype(str))
+    voices.check(tree, spoken(np.arange(60) % 30))
+    for noise in (0.0, 1.0, 2.5):
+        with pytest.raises(UserError, match="one voice"):
+            voices.check(tree, spoken([0] * 60, noise))

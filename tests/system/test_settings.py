@@ -1,0 +1,71 @@
+import json
+
+import pytest
+
+from emofactor import UserError
+from emofactor.system import settings
+
+
+def load(tmp_path, text):
+    (tmp_path / "my.yaml").write_bytes(text.encode())
+    return settings.load(tmp_path / "my.yaml")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "backends:\n  ridge:\n    penalty: 0.5\n",
+        "\ufeff# Mine\r\n\r\nBackends :\r\n\tRIDGE:\r\n\t\tPenalty:  0,5  \r\n",
+        "---\nbackends: {ridge: {penalty: '5e-1'}}",
+    ],
+)
+def test_forms_of_one_file(tmp_path, text):
+    expected = settings.load().model_dump()
+    expected["backends"]["ridge"]["penalty"] = 0.5
+    assert load(tmp_path, text).model_dump() == expected
+
+
+def test_labels_stay_text(tmp_path):
+    labels = load(tmp_path, "labels:\n  neutral: 01\n  mapping: {03: No, NULL: 1.50}").labels.model_dump()
+    assert (labels["neutral"], labels["mapping"]) == ("01", {"03": "no", "null": "1.50"})
+
+
+def test_a_change_reaches_the_users_entries_that_are_like_it_and_no_others(tmp_path):
+    systems = load(tmp_path, "systems:\n  light: {select: 9}\n  mine: {like: light, backend: svm}").model_dump()[
+        "systems"
+    ]
+    assert systems["mine"] == systems["light"] | {"backend": "svm"}
+    assert (systems["mine"]["select"], systems["encoder"]["select"]) == (9, 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("background: {ubm: {mixturs: 8}}", "did you mean 'background.ubm.mixtures'"),
+        ("systems: {ligth: {select: 3}}", "did you mean 'systems.light'"),
+        ("systems: {light: {backend: rigde}}", "did you mean 'ridge'"),
+        ("background: {ubm: {mixtures: 100000}}", "'background.ubm.mixtures'.* 4096"),
+        ("background:\n  ubm:\n    mixtures: 1,000", "whole number"),
+        ("augmentation: []\nAugmentation: []", "line 2: 'augmentation' is set twice"),
+        ("systems: {../x: {like: light}}", "only letters"),
+        ("features: {sdc67: {cepstra: 50}}", "'features.sdc67'.*cepstra < filters"),
+        ("backends: {mine: {type: forest}}", "no type 'forest'"),
+        ("backends: {svm: {cost: high}}", "'backends.svm.cost': it should be a number"),
+        ("columns: {pth: clip}", "did you mean 'path'"),
+        ("labels: [", "not valid YAML"),
+        ("a: &a [*a]", "nested too deeply|not valid YAML"),
+    ],
+)
+def test_mistakes_are_named(tmp_path, text, message):
+    with pytest.raises(UserError, match=message):
+        load(tmp_path, text)
+
+
+def test_the_settings_that_a_recipe_writes_for_its_jobs_read_back_the_same(tmp_path):
+    text = "backends: {Mine: {like: svm, cost: 1e-5}}\nsystems: {own: {like: light, backend: mine, augment: []}}"
+    config = load(tmp_path, text)
+    assert load(tmp_path, json.dumps(settings.as_file(config))) == config
+
+
+def test_a_corpus_that_is_like_another_has_only_its_own_classes():
+    assert sum(settings.load().corpora["banglaser"].recordings.values()) == 1467
