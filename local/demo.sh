@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Synthetic voices.
+# Synthetic speech.
 # shellcheck source=utils/path.sh
 . "${EMOFACTOR_ROOT:-$(dirname "$0")/..}/utils/path.sh"
 

@@ -8,7 +8,17 @@ starter=calls
 # shellcheck source=utils/recipe.sh
 . "$root/utils/recipe.sh" calls "$@"
 
+# Read the table: one row for each call, with its recording, client and date.
 stage 0 local/calls.sh
+
+# Cut each new recording into segments of one speaker's speech. The encoder gives each segment a speaker embedding,
+# and the model gives it emotion scores. Similar embeddings are grouped into speakers. This takes nearly all the time.
 stage 1 steps/calls_diarise.sh
+
+# Find the client among each call's speakers: by their channel, by their profile, or as the speaker who recurs in
+# their calls. From the client's segments, compute the call's distress, and its change against their earlier calls
+# (docs/calls.md, "Distress and change"). This writes calls.csv and moments.csv.
 stage 2 steps/calls_score.sh
+
+# Cut each moment out as an MP3 file, and write report.html: the clients in order of their distress in the latest week.
 stage 3 steps/calls_report.sh
