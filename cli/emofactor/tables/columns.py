@@ -1,4 +1,4 @@
-"""Which column of a table is which: by the names that corpora and tools use, or by the user's `columns`."""
+"""Find the meaning of each column of a table, from its heading or from the user's `columns` setting."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,11 +11,11 @@ from emofactor.tables.sheets import Sheet
 from emofactor.util.errors import UserError, unknown
 from emofactor.util.text import label
 
-# Our name -> the table's heading. An empty one says that the table has no such column.
+# Our name -> the table's heading. An empty heading says that the table has no such column.
 Renaming = Mapping[str, Any]
 
 RATER = "(rater|annotator|labell?er|coder|judge|listener|evaluator|worker)"
-# Patterns for headings without case, spaces and punctuation. The first that a table has wins.
+# Our name -> patterns for its heading, as `plain` writes it. The first pattern that matches a column wins.
 NAMES = {
     "path": [
         *("path", "filepath", "audiopath", "audiofilepath", "wav(file)?path"),
@@ -28,15 +28,15 @@ NAMES = {
     "split": ["split", "partition", "splitset"],
     "rater": [f"{RATER}(id|name)?"],
 }
-# Taken only where a corpus would otherwise lack the column. ELAN and Praat keep a speaker's labels on a tier.
+# Tried only for a required column that NAMES did not find. ELAN and Praat keep a speaker's labels on a tier.
 LAST_RESORT = {"speaker": ["participant(id)?", "actor(id)?", "tier(name)?"], "emotion": ["annotation"]}
 TIME_NAMES = {
-    "start": ["start", "begin", "onset", "[tx]min", "offset"],  # NeMo's offset starts a span, and an onset's ends it
+    "start": ["start", "begin", "onset", "[tx]min", "offset"],  # 'offset' is the start in NeMo, the end after 'onset'
     "end": ["end", "stop", "[tx]max", "offset"],
     "duration": ["duration|dur"],
 }
-SAMPLES = 0.0  # so many a second as the recording has
-# Unit -> how many make a second. ELAN writes each time in several.
+SAMPLES = 0.0  # stands for the sample rate of each row's recording
+# Pattern of a unit -> how many of it make a second. ELAN writes each time in several units.
 UNITS = {"(s|secs?|seconds)?|ssmsec|h*m+ss(ms)?": 1.0, "ms|msecs?|millis(econds)?": 1000.0, "samples?": SAMPLES}
 RATER_COLUMNS = rf"(emotion|label)?{RATER}([0-9]+|[a-z])(emotion|label)?"
 LOOSE_RATER_COLUMNS = rf"(emotion|label|rating|vote|r)[0-9]+|(emotion|label)?{RATER}[^\W\d]+"
@@ -49,16 +49,22 @@ FIELDS = (*NAMES, *TIME_NAMES, "raters", "dimensions", *IN_UNITS)
 
 @dataclass
 class Layout:
+    """What the columns of a sheet hold. Columns are counted from 0."""
+
     index: dict[str, int] = field(default_factory=dict)  # our name -> column
-    per_second: dict[str, float] = field(default_factory=dict)  # for start, end and duration
-    raters: list[int] = field(default_factory=list)  # one column for each
-    dimensions: dict[str, list[int]] = field(default_factory=dict)  # its column, or one for each rater
+    per_second: dict[str, float] = field(default_factory=dict)  # the units of start, end and duration
+    raters: list[int] = field(default_factory=list)  # one column of labels for each rater
+    dimensions: dict[str, list[int]] = field(default_factory=dict)  # dimension -> its column, or one for each rater
     whole_files: bool = False  # the user says that no column holds times
     notes: list[str] = field(default_factory=list)
 
+    def used(self) -> set[int]:
+        """The columns that have a meaning."""
+        return {*self.index.values(), *self.raters, *chain(*self.dimensions.values())}
+
 
 def plain(heading: str) -> str:
-    """'Start (s)' and 'speaker_id' as 'starts' and 'speakerid'."""
+    """A heading without case, spaces and punctuation: 'Start (s)' becomes 'starts'."""
     return re.sub(r"[\W_]", "", label(heading))
 
 
@@ -73,28 +79,125 @@ def check(renaming: Renaming) -> None:
 
 
 def header_score(row: list[str], renaming: Renaming) -> int:
-    """A header names the recordings or, in the export of one recording's annotations, a start and an end."""
-    names = [plain(cell) for cell in row if len(cell) < 200]
-    found = {name for name, patterns in NAMES.items() if _first(names, patterns) is not None}
-    found |= {name for name in TIME_NAMES if _first(names, list(_time_patterns(name))) is not None}
-    found |= {name.split("_")[0] for name, heading in renaming.items() if heading and plain(str(heading)) in names}
-    return len(found) + ("path" in found) if "path" in found or {"start", "end"} <= found else 0
+    """Count the known columns that a row names, the path twice. A row that cannot be the header scores 0."""
+    headings = [plain(cell) for cell in row if len(cell) < 200]
+    found = {name for name, patterns in NAMES.items() if _first(headings, patterns) is not None}
+    found |= {name for name in TIME_NAMES if _first(headings, list(_time_patterns(name))) is not None}
+    found |= {name.split("_")[0] for name, heading in renaming.items() if heading and plain(str(heading)) in headings}
+    if "path" in found:
+        return len(found) + 1
+    if {"start", "end"} <= found:  # the annotations of one recording need no path
+        return len(found)
+    return 0
 
 
 def layout_of(sheet: Sheet, renaming: Renaming, required: Sequence[str]) -> Layout:
-    layout, names = Layout(), [plain(heading) for heading in sheet.header]
-    settled = {name.split("_")[0] for name in renaming}
+    """Take the columns that the user named, then recognise the others by their headings."""
+    search = _ColumnSearch(sheet, renaming)
+    if "emotion" in required:
+        search.find_dimensions()
+    for name, patterns in NAMES.items():
+        search.find(name, patterns)
+    search.find_times()
+    if "emotion" in required:
+        search.find_raters()
+    for name in required:
+        search.require(name)
+    return search.layout
 
-    def take(name: str, patterns: list[str]) -> None:
-        if name not in settled and name not in layout.index and (index := _first(names, patterns)) is not None:
-            if names.count(names[index]) > 1:
-                raise UserError(f"{sheet.path} has two '{name}' columns; remove or rename one")
-            layout.index[name], names[index] = index, ""
 
+class _ColumnSearch:
+    """Fills a Layout. Each column gets one meaning at most, and the user's choices are never changed."""
+
+    def __init__(self, sheet: Sheet, renaming: Renaming) -> None:
+        self.sheet = sheet
+        self.layout = _named_by_user(sheet, renaming)
+        self.set_by_user = {name.split("_")[0] for name in renaming}
+
+    def free_headings(self) -> list[str]:
+        """The plain heading of each column, or '' if the column is taken."""
+        used = self.layout.used()
+        return ["" if column in used else plain(heading) for column, heading in enumerate(self.sheet.header)]
+
+    def plain_heading(self, name: str) -> str:
+        return plain(self.sheet.header[self.layout.index[name]])
+
+    def find(self, name: str, patterns: list[str]) -> None:
+        if name in self.set_by_user or name in self.layout.index:
+            return
+        headings = self.free_headings()
+        column = _first(headings, patterns)
+        if column is None:
+            return
+        if headings.count(headings[column]) > 1:
+            raise UserError(f"{self.sheet.path} has two '{name}' columns; remove or rename one")
+        self.layout.index[name] = column
+
+    def find_dimensions(self) -> None:
+        if "dimensions" in self.set_by_user:
+            return
+        headings = self.free_headings()
+        for name, words in DIMENSION_NAMES.items():
+            named = [i for i, heading in enumerate(headings) if re.fullmatch(DIMENSION_COLUMNS % words, heading)]
+            numeric = [i for i in named if any(map(is_number, self.sheet.column(i)))]  # not 'high' and 'low'
+            means = [i for i in numeric if not re.search(f"[0-9]|{RATER}", headings[i])]
+            if numeric:
+                self.layout.dimensions[name] = means[:1] or numeric  # the raters' mean replaces their own columns
+
+    def find_times(self) -> None:
+        if self.layout.whole_files:
+            return
+        index = self.layout.index
+        self._find_time("start", _time_patterns("start"))
+        end_units = _time_patterns("end")
+        if "start" in index and "onset" not in self.plain_heading("start"):
+            end_units = {pattern: unit for pattern, unit in end_units.items() if "offset" not in pattern}
+        self._find_time("end", end_units)
+        if "start" in index and "end" not in index:  # otherwise a duration describes the file, or repeats the span
+            self._find_time("duration", _time_patterns("duration"))
+
+    def _find_time(self, name: str, units: dict[str, float]) -> None:
+        self.find(name, list(units))
+        if name in self.layout.index and name not in self.layout.per_second:
+            heading = self.plain_heading(name)
+            matching = (unit for pattern, unit in units.items() if re.fullmatch(pattern, heading))
+            self.layout.per_second[name] = next(matching)
+
+    def find_raters(self) -> None:
+        if "raters" in self.set_by_user or "rater" in self.layout.index:
+            return
+        pattern = RATER_COLUMNS if "emotion" in self.layout.index else f"{RATER_COLUMNS}|{LOOSE_RATER_COLUMNS}"
+        found = [column for column, heading in enumerate(self.free_headings()) if re.fullmatch(pattern, heading)]
+        if len(found) > 1 and _hold_labels(self.sheet, found, self.layout):
+            self.layout.raters = found
+
+    def require(self, name: str) -> None:
+        """Try less usual headings for a column that is still missing, then give up with an error."""
+        layout = self.layout
+        is_emotion = name == "emotion"
+        if name in layout.index or (is_emotion and layout.raters):
+            return
+        self.find(name, LAST_RESORT.get(name, []))
+        if is_emotion and any(plain(heading) in ("tmin", "xmin") for heading in self.sheet.header):
+            self.find(name, ["text"])  # Praat's heading for a label
+        if name in layout.index:
+            layout.notes.append(f"the column '{self.sheet.header[layout.index[name]]}' is taken for the {name}")
+            return
+        if is_emotion and layout.dimensions:
+            return
+        remedy = f"Name the right one in a --config file: 'columns: {{{name}: HEADING}}'"
+        if is_emotion:
+            remedy += ", or columns of ratings with 'columns: {dimensions: [HEADING]}'"
+        raise UserError(f"{self.sheet.path} has no '{name}' column; its columns are: {self.sheet.listed()}. {remedy}")
+
+
+def _named_by_user(sheet: Sheet, renaming: Renaming) -> Layout:
+    layout = Layout()
     for key, heading in renaming.items():
-        name, _, unit = key.partition("_")
+        name, _, unit = key.partition("_")  # such as start_ms
         if heading in (None, ""):
-            layout.whole_files |= name == "start"
+            if name == "start":
+                layout.whole_files = True
         elif name == "raters":
             layout.raters = _all_named(sheet, heading)
         elif name == "dimensions":
@@ -103,52 +206,7 @@ def layout_of(sheet: Sheet, renaming: Renaming, required: Sequence[str]) -> Layo
             layout.index[name] = _named(sheet, str(heading))
             if name in TIME_NAMES:
                 layout.per_second[name] = _unit(unit or str(heading))
-    for index in [*layout.index.values(), *layout.raters, *chain(*layout.dimensions.values())]:
-        names[index] = ""
-    if "emotion" in required and "dimensions" not in settled:
-        layout.dimensions = _dimensions(sheet, names)
-        names = ["" if index in chain(*layout.dimensions.values()) else name for index, name in enumerate(names)]
-    for name, patterns in NAMES.items():
-        take(name, patterns)
-    for name in () if layout.whole_files else TIME_NAMES:
-        if name == "duration" and ("start" not in layout.index or "end" in layout.index):
-            break  # it only describes the file, or repeats the span
-        patterns_and_units = _time_patterns(name)
-        if name == "end" and "start" in layout.index and "onset" not in plain(sheet.header[layout.index["start"]]):
-            patterns_and_units = {key: unit for key, unit in patterns_and_units.items() if "offset" not in key}
-        take(name, list(patterns_and_units))
-        if name in layout.index and name not in layout.per_second:
-            heading = plain(sheet.header[layout.index[name]])
-            layout.per_second[name] = next(u for key, u in patterns_and_units.items() if re.fullmatch(key, heading))
-    if "emotion" in required and "raters" not in settled and "rater" not in layout.index:
-        pattern = RATER_COLUMNS if "emotion" in layout.index else f"{RATER_COLUMNS}|{LOOSE_RATER_COLUMNS}"
-        found = [index for index, name in enumerate(names) if re.fullmatch(pattern, name)]
-        layout.raters = found if len(found) > 1 and _hold_labels(sheet, found, layout) else []
-    is_praat = any(plain(heading) in ("tmin", "xmin") for heading in sheet.header)
-    for name in required:
-        if name not in layout.index and not (name == "emotion" and layout.raters):
-            take(name, LAST_RESORT.get(name, []) + ["text"] * (is_praat and name == "emotion"))
-            if name == "emotion" and name not in layout.index and layout.dimensions:
-                continue
-            if name not in layout.index:
-                raise UserError(
-                    f"{sheet.path} has no '{name}' column; its columns are: {', '.join(filter(None, sheet.header))}."
-                    f" Name the right one in a --config file: 'columns: {{{name}: HEADING}}'"
-                    + ", or columns of ratings with 'columns: {dimensions: [HEADING]}'"
-                    * (name == "emotion")
-                )
-            layout.notes.append(f"the column '{sheet.header[layout.index[name]]}' is taken for the {name}")
     return layout
-
-
-def _dimensions(sheet: Sheet, names: list[str]) -> dict[str, list[int]]:
-    """A column of words, such as high and low, is none. A column of the raters' mean stands for theirs."""
-    found = {}
-    for name, words in DIMENSION_NAMES.items():
-        own = [i for i, heading in enumerate(names) if re.fullmatch(DIMENSION_COLUMNS % words, heading)]
-        own = [i for i in own if any(map(is_number, sheet.column(i)))]
-        found[name] = [i for i in own if not re.search(f"[0-9]|{RATER}", names[i])][:1] or own
-    return {name: own for name, own in found.items() if own}
 
 
 def _all_named(sheet: Sheet, headings: Any) -> list[int]:
@@ -157,6 +215,7 @@ def _all_named(sheet: Sheet, headings: Any) -> list[int]:
 
 
 def _time_patterns(name: str) -> dict[str, float]:
+    """Pattern of a heading -> its units a second, for start, end or duration."""
     return {
         f"(t|time|seg|segment|utt|utterance)?({word})(time|timestamp)?(in)?({unit})": per_second
         for word in TIME_NAMES[name]
@@ -164,27 +223,34 @@ def _time_patterns(name: str) -> dict[str, float]:
     }
 
 
-def _first(names: list[str], patterns: list[str]) -> int | None:
-    return next((i for pattern in patterns for i, name in enumerate(names) if re.fullmatch(pattern, name)), None)
+def _first(headings: list[str], patterns: list[str]) -> int | None:
+    """The column that matches the earliest pattern."""
+    for pattern in patterns:
+        for column, heading in enumerate(headings):
+            if re.fullmatch(pattern, heading):
+                return column
+    return None
 
 
 def _named(sheet: Sheet, heading: str) -> int:
+    """The column with this heading. An exact spelling wins over one that differs in case or punctuation."""
     for spelling in (str.strip, label, plain):
         found = [index for index, own in enumerate(sheet.header) if own and spelling(own) == spelling(heading)]
         if len(found) > 1:
             raise UserError(f"{sheet.path} has two '{heading}' columns; remove or rename one")
         if found:
             return found[0]
-    raise UserError(f"{sheet.path} has no column '{heading}'; its columns are: {', '.join(filter(None, sheet.header))}")
+    raise UserError(f"{sheet.path} has no column '{heading}'; its columns are: {sheet.listed()}")
 
 
 def _unit(heading: str) -> float:
-    """By the last word of a heading that the user named: 'von (ms)', but not 'ss.msec'."""
-    last = re.findall(r"[a-z.:]+", label(heading))[-1:]
-    return next((unit for pattern, unit in UNITS.items() if re.fullmatch(pattern, plain("".join(last)))), 1.0)
+    """Units a second, from the heading's last word: 'von (ms)' is in milliseconds, and 'ss.msec' in seconds."""
+    words = re.findall(r"[a-z.:]+", label(heading))
+    last_word = plain(words[-1]) if words else ""
+    return next((unit for pattern, unit in UNITS.items() if re.fullmatch(pattern, last_word)), 1.0)
 
 
 def _hold_labels(sheet: Sheet, raters: list[int], layout: Layout) -> bool:
-    """Beside an emotion column, 'rater 1' may as well hold a name or a score."""
+    """Whether these columns hold emotions. Beside an emotion column, 'rater 1' could also hold a name or a score."""
     emotions = set(map(label, sheet.column(layout.index["emotion"]))) if "emotion" in layout.index else set()
     return not emotions or any(label(cell) in emotions for index in raters for cell in sheet.column(index))

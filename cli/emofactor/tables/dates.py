@@ -1,4 +1,4 @@
-"""Dates as people type them. Whether 03/04/2026 is in March is settled by the rest of its column, or not at all."""
+"""Read dates as people type them. Only other dates of the column can tell whether 03/04/2026 is in March."""
 
 import datetime
 import re
@@ -12,44 +12,55 @@ from emofactor.util.text import label
 
 NUMERIC = re.compile(r"(?:[^\W\d]+\.?,? )?(\d{1,4}) ?([-/. 年]) ?(\d{1,2}) ?[-/. 月] ?(\d{1,4})(?:[ ,.t_日(].*)?")
 COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:[ t_-]?\d{4,6}z?| .*)?")
-SERIAL, SERIAL_EPOCH = re.compile(r"([345]\d{4})([.,]\d+)?"), datetime.date(1899, 12, 30)  # a spreadsheet's days
-FIRST_YEAR, MOST_DAYS_AHEAD = 1970, 366
+SERIAL = re.compile(r"([345]\d{4})([.,]\d+)?")  # a spreadsheet's count of days since SERIAL_EPOCH
+SERIAL_EPOCH = datetime.date(1899, 12, 30)
+FIRST_YEAR = 1970
+MOST_DAYS_AHEAD = 366
 FORM = "write it as YYYY-MM-DD"
 
 
 def read_dates(cells: Sequence[str]) -> list[datetime.date | str]:
     """For each cell its date, or why it has none. A time of day is ignored."""
     readings = {cell: _readings(label(unicodedata.normalize("NFKC", cell))) for cell in set(cells)}
+    # A cell with one reading, such as 25/03/2026, proves that the column uses that order.
     proven = {order for found in readings.values() if len(found) == 1 for order in found}
     settled = {cell: _settled(cell.strip(), found, proven) for cell, found in readings.items()}
     return [settled[cell] for cell in cells]
 
 
-def _settled(cell: str, found: dict[str, datetime.date], proven: set[str]) -> datetime.date | str:
-    if not found:
-        return f"'{cell}' is not a date with a day, a month and a year; {FORM}" if cell else "it has no date"
-    dates = sorted({date for order, date in found.items() if order in proven} or set(found.values()))
+def _settled(cell: str, readings: dict[str, datetime.date], proven: set[str]) -> datetime.date | str:
+    """Choose one of a cell's readings, or say why none can be chosen."""
+    if not cell and not readings:
+        return "it has no date"
+    if not readings:
+        return f"'{cell}' is not a date with a day, a month and a year; {FORM}"
+    in_proven_order = {date for order, date in readings.items() if order in proven}
+    dates = sorted(in_proven_order or set(readings.values()))
     if len(dates) > 1:
         meanings = " or ".join(f"{date.day} {date:%B %Y}" for date in dates)
         return f"the date '{cell}' is ambiguous: it may be {meanings}; {FORM}"
-    if dates[0].year < FIRST_YEAR or (dates[0] - datetime.date.today()).days > MOST_DAYS_AHEAD:
-        return f"the date '{cell}' would be in the year {dates[0].year}; {FORM}"
-    return dates[0]
+    (date,) = dates
+    if date.year < FIRST_YEAR or (date - datetime.date.today()).days > MOST_DAYS_AHEAD:
+        return f"the date '{cell}' would be in the year {date.year}; {FORM}"
+    return date
 
 
 def _readings(text: str) -> dict[str, datetime.date]:
-    """By the order of day, month and year. Under '' is a date whose form leaves no doubt."""
+    """Each date that the text can mean, by its order, such as 'dmy'. The order is '' if the form leaves no doubt."""
     if serial := SERIAL.fullmatch(text):
         return {"": SERIAL_EPOCH + datetime.timedelta(int(serial[1]))}
     if compact := COMPACT.fullmatch(text):
         return _valid({"": compact.groups()})
-    if not (numeric := NUMERIC.fullmatch(text)):
+    numeric = NUMERIC.fullmatch(text)
+    if not numeric:
         return _in_words(text)
     first, mark, second, third = numeric.groups()
     if len(first) == 4 or mark == "年":
         return _valid({"": (first, second, third)})
-    if mark == "." and (dotted := _valid({"": (third, second, first)})):  # where dots are used, the day is first
-        return dotted
+    if mark == ".":  # countries that write dots put the day first
+        day_first = _valid({"": (third, second, first)})
+        if day_first:
+            return day_first
     orders = {"dmy": (third, second, first), "mdy": (third, first, second)}
     if len(third) <= 2 and int(first) >= 20:
         orders["ymd"] = (first, second, third)
@@ -57,15 +68,17 @@ def _readings(text: str) -> dict[str, datetime.date]:
 
 
 def _valid(orders: Mapping[str, Sequence[str]]) -> dict[str, datetime.date]:
+    """Keep each (year, month, day) that is in the calendar."""
     found = {}
     for order, (year, month, day) in orders.items():
+        century = 2000 if len(year) == 2 else 0
         with suppress(ValueError):
-            found[order] = datetime.date(int(year) + 2000 * (len(year) == 2), int(month), int(day))
+            found[order] = datetime.date(century + int(year), int(month), int(day))
     return found
 
 
 def _in_words(text: str) -> dict[str, datetime.date]:
-    """The parser fills what is missing from a default, so two defaults must give one date."""
+    """Read a date with a month's name. The parser fills gaps from a default, so a whole date is the same with any."""
     if not re.search("jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", text):
         return {}
     try:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from statistics import fmean
+from typing import NamedTuple
 
 from emofactor.data.fields import NO_VALUE
 from emofactor.data.listing import Listing
@@ -14,6 +15,11 @@ UNNAMED = "rating"  # the dimension of numbers that stand where emotions would
 MAX_RATING = 1e9
 
 
+class Rating(NamedTuple):
+    speaker: str
+    value: float
+
+
 def is_number(text: str) -> bool:
     try:
         number(text)
@@ -23,23 +29,24 @@ def is_number(text: str) -> bool:
 
 
 def are_ratings(labels: Iterable[str]) -> bool:
-    """Whole numbers are the codes of classes."""
+    """Whether the labels are numbers, some with a fraction. Whole numbers alone are taken for codes of classes."""
     given = set(labels).difference(NO_VALUE)
     return all(map(is_number, given)) and any(not number(text).is_integer() for text in given)
 
 
 def of_cells(cells: dict[str, list[str]]) -> Ratings:
-    """Each dimension's mean over its raters."""
+    """Average each dimension's cells, one for each rater. A dimension with only empty cells is left out."""
     ratings = []
-    for name, own in cells.items():
-        given = [cell for cell in own if label(cell) not in NO_VALUE]
+    for name, of_raters in cells.items():
+        given = [cell for cell in of_raters if label(cell) not in NO_VALUE]
         for cell in given:
             if not is_number(cell) or abs(number(cell)) > MAX_RATING:
                 raise UserError(
                     f"its {name}, '{cell}', is not a rating; write a number, or leave the cell empty."
                     " To learn no dimensions, set 'columns: {dimensions: null}' in a --config file"
                 )
-        ratings += [(name, fmean(map(number, given)))] if given else []
+        if given:
+            ratings.append((name, fmean(map(number, given))))
     return tuple(ratings)
 
 
@@ -56,19 +63,21 @@ def take_from_labels(listing: Listing) -> None:
 
 
 def only_rated(utterances: list[Utterance]) -> bool:
+    """Whether the corpus has ratings but no emotion labels."""
     return any(u.dimensions for u in utterances) and not any(u.emotion for u in utterances)
 
 
-def by_dimension(utterances: Iterable[Utterance]) -> dict[str, list[tuple[str, float]]]:
-    """(speaker, rating) for each recording that is rated, with the dimensions in alphabetical order."""
+def by_dimension(utterances: Iterable[Utterance]) -> dict[str, list[Rating]]:
+    """The ratings of each dimension, with the dimensions in alphabetical order."""
     found = defaultdict(list)
     for u in utterances:
-        for name, rating in dict(u.dimensions).items():
-            found[name].append((u.speaker, rating))
+        for name, value in dict(u.dimensions).items():
+            found[name].append(Rating(u.speaker, value))
     return dict(sorted(found.items()))
 
 
 def gaps(utterances: list[Utterance]) -> Iterator[str]:
+    """A note for each dimension that some utterances lack."""
     for name, rated in by_dimension(utterances).items():
         if lacking := len(utterances) - len(rated):
             yield f"{lacking} of {len(utterances)} recordings have no {name}, and neither train nor test that dimension"
@@ -76,8 +85,9 @@ def gaps(utterances: list[Utterance]) -> Iterator[str]:
 
 def problems(utterances: list[Utterance]) -> Iterator[str]:
     for name, rated in by_dimension(utterances).items():
-        for what, column in zip(("speaker", "value"), zip(*rated, strict=True), strict=True):
-            if len(set(column)) < 2:
+        distinct = {"speaker": {rating.speaker for rating in rated}, "value": {rating.value for rating in rated}}
+        for what, found in distinct.items():
+            if len(found) < 2:
                 yield (
                     f"the ratings of {name} are of one {what} only, so they cannot be learnt;"
                     " name the others in a --config file, as in 'columns: {dimensions: [valence]}', or none with null"

@@ -1,4 +1,4 @@
-"""The recording that a table means, where it leaves out the extension or the folder."""
+"""Find the recording that a table means, even if the table leaves out its extension or its folder."""
 
 import os
 import re
@@ -15,12 +15,12 @@ AUDIO_FOLDERS = ("audio", "audios", "wav", "wavs", "clips")  # MSP-Podcast has L
 
 
 class Finder:
-    """For the names of one table. Each folder is listed once."""
+    """Finds the recordings of one table. It lists each folder only once."""
 
     def __init__(self, table: Path) -> None:
         self.home = table.absolute().parent
         self._listed: dict[str, dict[str, list[str]]] = {}
-        self._near = [
+        self._audio_folders = [
             os.path.join(base, name)
             for base in dict.fromkeys([self.home, self.home.resolve().parent])
             for name in _names_in(base)
@@ -28,26 +28,36 @@ class Finder:
         ]
 
     def find(self, written: str) -> str:
-        """A missing file is returned as it would be, for validation to report."""
+        """The path of the recording. A missing one gets its likeliest path, which validation then reports."""
         written = DATA_ROOT.sub("", written)
-        text, is_annotation = ANNOTATION_SUFFIX.subn("", written.strip().strip('"').replace("\\", "/"))
+        cleaned = written.strip().strip('"').replace("\\", "/")
+        text, is_annotation = ANNOTATION_SUFFIX.subn("", cleaned)
         folder, name = os.path.split(text)
         bases = [str(self.home), os.getcwd()]
-        own = [os.path.join(base, os.path.expanduser(folder)) for base in bases]
-        if not is_annotation and any(os.path.isfile(os.path.join(place, name)) for place in own):
+        stated_folders = [os.path.join(base, os.path.expanduser(folder)) for base in bases]
+        if not is_annotation and any(os.path.isfile(os.path.join(place, name)) for place in stated_folders):
             return resolve(written, self.home)
-        for places in [own, bases * is_annotation, self._near * bool(is_annotation or not folder)]:
-            found = {
-                os.path.realpath(path): path for place in places for path in self._audio(place).get(label(name), [])
-            }
+
+        searches = [stated_folders]
+        if is_annotation:
+            searches.append(bases)
+        if is_annotation or not folder:
+            searches.append(self._audio_folders)
+        for folders in searches:
+            found = self._matches(name, folders)
             if len(found) > 1:
-                raise UserError(f"'{tidy(text)}' may be {' or '.join(found.values())}; write the full path")
+                raise UserError(f"'{tidy(text)}' may be {' or '.join(found)}; write the full path")
             if found:
-                return resolve(found.popitem()[1], self.home)
+                return resolve(found[0], self.home)
         return resolve(text if is_annotation else written, self.home)
 
+    def _matches(self, name: str, folders: list[str]) -> list[str]:
+        """The audio files of this name. Links to one file count once."""
+        paths = [path for folder in folders for path in self._audio(folder).get(label(name), [])]
+        return list({os.path.realpath(path): path for path in paths}.values())
+
     def _audio(self, folder: str) -> dict[str, list[str]]:
-        """Its audio files by name, with and without the extension."""
+        """A folder's audio files by their names, with and without the extension."""
         if folder not in self._listed:
             self._listed[folder] = defaultdict(list)
             for file in filter(is_audio, map(Path, _names_in(folder))):

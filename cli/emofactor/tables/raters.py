@@ -15,8 +15,10 @@ log = logging.getLogger(__name__)
 
 def vote(labels: Sequence[str]) -> str:
     """The label that more raters gave than any other."""
-    (winner, most), *others = Counter(labels).most_common(2)
-    return NO_AGREEMENT if others and others[0][1] == most else winner
+    counts = Counter(labels)
+    most = max(counts.values())
+    winners = [name for name, count in counts.items() if count == most]
+    return winners[0] if len(winners) == 1 else NO_AGREEMENT
 
 
 def alpha(recordings: Iterable[Sequence[str]]) -> float | None:
@@ -24,12 +26,15 @@ def alpha(recordings: Iterable[Sequence[str]]) -> float | None:
 
     None if no two labels could have differed.
     """
-    totals, observed = Counter[str](), 0.0
+    totals = Counter[str]()
+    observed = 0.0
     for labels in recordings:
         if len(labels) > 1:
             totals.update(labels)
             observed += _unlike_pairs(Counter(labels)) / (len(labels) - 1)
-    return 1 - (totals.total() - 1) * observed / _unlike_pairs(totals) if len(totals) > 1 else None
+    if len(totals) < 2:
+        return None
+    return 1 - (totals.total() - 1) * observed / _unlike_pairs(totals)
 
 
 def _unlike_pairs(counts: Counter[str]) -> int:
@@ -37,21 +42,28 @@ def _unlike_pairs(counts: Counter[str]) -> int:
 
 
 def settle(listing: Listing) -> None:
-    """Labels each rated utterance by the vote, unless it has a label. Ties are left out, and the notes name them."""
+    """Give each utterance without a label its raters' vote. Ties are left out, and a note names them."""
     votes = {key: vote(labels) for key, labels in listing.ratings.items()}
-    if several := sum(len(labels) > 1 for labels in listing.ratings.values()):
+    several = sum(len(labels) > 1 for labels in listing.ratings.values())
+    if several:
         value = alpha(listing.ratings.values())
         figure = "undefined, as all labels are the same" if value is None else f"{value:.3f}"
         listing.notes.append(f"Krippendorff's alpha is {figure} (nominal; {several} recordings with several raters)")
-    if overruled := sum(u.emotion not in ("", votes.get(u.id, u.emotion)) for u in listing.utterances):
+    overruled = sum(u.emotion != votes[u.id] for u in listing.utterances if u.emotion and u.id in votes)
+    if overruled:
         listing.notes.append(f"the emotion column labels {overruled} recording(s) otherwise than the vote, and is kept")
+
     utterances = [u._replace(emotion=u.emotion or votes.get(u.id, "")) for u in listing.utterances]
     listing.utterances = [u for u in utterances if u.emotion != NO_AGREEMENT]
-    if tied := [u for u in utterances if u.emotion == NO_AGREEMENT]:
-        for u in tied:
-            log.info("tie, left out: %s %s", u.where, ", ".join(listing.ratings.get(u.id, [])))
-        names = ", ".join(u._replace(path=Path(u.path).name).where for u in tied[:TIES_NAMED])
-        listing.notes.append(
-            f"the raters tie on {len(tied)} of {len(utterances)} recordings, which are left out of training and"
-            f" testing: {names}" + ", and more in the log of stage 0" * (len(tied) > TIES_NAMED)
-        )
+    tied = [u for u in utterances if u.emotion == NO_AGREEMENT]
+    if not tied:
+        return
+    for u in tied:
+        log.info("tie, left out: %s %s", u.where, ", ".join(listing.ratings.get(u.id, [])))
+    names = ", ".join(u._replace(path=Path(u.path).name).where for u in tied[:TIES_NAMED])
+    if len(tied) > TIES_NAMED:
+        names += ", and more in the log of stage 0"
+    listing.notes.append(
+        f"the raters tie on {len(tied)} of {len(utterances)} recordings, which are left out of training and"
+        f" testing: {names}"
+    )

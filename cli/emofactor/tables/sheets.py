@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from emofactor.audio import SUFFIXES as AUDIO_SUFFIXES
 from emofactor.util.errors import UserError
@@ -22,11 +22,12 @@ SUFFIXES = (*PLAIN, *SPREADSHEETS, *MANIFESTS)
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 50
 MAX_ROWS = 1_000_000
-# A cell may hold line breaks, but one that goes on to name a recording has swallowed the rows after it.
+SURE_HEADER_SCORE = 4  # a path and two more known columns
+# A cell may hold line breaks. If a later line of it names a recording, an unclosed quote has swallowed other rows.
 SWALLOWED_ROW = re.compile(rf"\n.*({'|'.join(map(re.escape, AUDIO_SUFFIXES))})\b", re.IGNORECASE)
-SPACE = re.compile(r"\s*")
+NOT_SPACE = re.compile(r"\S")
 
-Score = Callable[[list[str]], int]  # the known columns that a row names, the path twice; 0 for no header
+Score = Callable[[list[str]], int]  # how much a row looks like the header; 0 if it cannot be one
 
 
 class NoHeaderError(UserError):
@@ -40,45 +41,69 @@ class Sheet:
     rows: dict[int, list[str]]  # by their number in the file; none is empty, or shorter than the header
 
     def column(self, index: int) -> list[str]:
-        """Its cells that are not empty."""
-        return [cell for row in self.rows.values() if (cell := row[index].strip())]
+        """The cells of a column that are not empty."""
+        cells = (row[index].strip() for row in self.rows.values())
+        return [cell for cell in cells if cell]
+
+    def listed(self) -> str:
+        """The headings, for a message."""
+        return ", ".join(filter(None, self.header))
+
+
+class _Header(NamedTuple):
+    score: int
+    row: int  # from 0
 
 
 def read(path: Path, score: Score, tell: Callable[[str], object]) -> Sheet:
+    """Read the sheet that has the best header. `tell` receives notes, such as an unusual encoding."""
     first_number = 1
     if path.suffix.lower() in SPREADSHEETS:
         sheets = _workbook(path)
     elif path.suffix.lower() in MANIFESTS:
-        sheets, first_number = [_manifest(path, read_text(path, tell))], 0
+        sheets = [_manifest(path, read_text(path, tell))]
+        first_number = 0  # the header is not in the file, and the first entry is number 1
     else:
         sheets = [_separated(path, read_text(path, tell), score)]
-    (count, index), rows = max(((_header(sheet, score), sheet) for sheet in sheets), key=lambda found: found[0][0])
-    if not count:
+
+    headers = [_best_header(sheet, score) for sheet in sheets]
+    best = max(headers, key=lambda header: header.score)
+    if not best.score:
         raise NoHeaderError(f"{path} has no header row with a 'path' column")
-    if any(sheet is not rows and _header(sheet, score)[0] >= min(count, 4) for sheet in sheets):
+    if sum(header.score >= min(best.score, SURE_HEADER_SCORE) for header in headers) > 1:
         raise UserError(f"{path} lists recordings on several sheets; put them on one")
+    rows = sheets[headers.index(best)]
     if len(rows) > MAX_ROWS:
         raise UserError(f"{path} has more than the limit of {MAX_ROWS:,} rows")
-    header = [tidy(cell) for cell in rows[index]]
-    skipped = ("", label("".join(header)).replace(" ", ""))  # tables that are pasted together repeat the header
+
+    header = [tidy(cell) for cell in rows[best.row]]
+    skipped = ("", _squeezed(header))  # tables that are pasted together repeat the header
     body = {
         number: row + [""] * (len(header) - len(row))
-        for number, row in islice(enumerate(rows, first_number), index + 1, None)
-        if label("".join(row)).replace(" ", "") not in skipped
+        for number, row in islice(enumerate(rows, first_number), best.row + 1, None)
+        if _squeezed(row) not in skipped
     }
     return Sheet(path, header, body)
 
 
-def _header(rows: Iterable[list[str]], score: Score) -> tuple[int, int]:
-    """Of the rows near the top, the one that names most columns: (that count, its index)."""
+def _squeezed(row: list[str]) -> str:
+    return label("".join(row)).replace(" ", "")
+
+
+def _best_header(rows: Iterable[list[str]], score: Score) -> _Header:
+    """The row near the top that looks most like a header."""
     scores = [score(row) for row in islice(rows, HEADER_WITHIN_ROWS)] or [0]
-    return max(scores), scores.index(max(scores))
+    return _Header(score=max(scores), row=scores.index(max(scores)))
 
 
 def _separated(path: Path, text: str, score: Score) -> list[list[str]]:
-    """With the separator under which the header names most columns."""
-    top = text[:100_000].split("\n")
-    separator = max(SEPARATORS, key=lambda mark: _header((line.replace('"', "").split(mark) for line in top), score)[0])
+    """Split text into cells, with the separator that gives the best header."""
+    top = text[:100_000].replace('"', "").split("\n")
+
+    def header_score(separator: str) -> int:
+        return _best_header((line.split(separator) for line in top), score).score
+
+    separator = max(SEPARATORS, key=header_score)
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     try:
         rows = list(islice(reader, MAX_ROWS + 1))
@@ -129,13 +154,16 @@ def _manifest(path: Path, text: str) -> list[list[str]]:
             case _:
                 raise UserError(f"{path}, entry {number}: it is not an object with a 'path'")
     header = list(dict.fromkeys(key for record in records for key in record))
-    return [list(map(_cell_text, header)), *([_cell_text(record.get(key)) for key in header] for record in records)]
+    rows = [[_cell_text(record.get(key)) for key in header] for record in records]
+    return [list(map(_cell_text, header)), *rows]
 
 
 def _json_values(text: str) -> Iterator[object]:
-    decoder, position = json.JSONDecoder(), 0
-    while (position := SPACE.match(text, position).end()) < len(text):  # type: ignore[union-attr]
-        value, position = decoder.raw_decode(text, position)
+    """Each JSON value of a text that may hold several."""
+    decoder = json.JSONDecoder()
+    position = 0
+    while start := NOT_SPACE.search(text, position):
+        value, position = decoder.raw_decode(text, start.start())
         yield value
 
 
@@ -147,4 +175,4 @@ def _cell_text(cell: object) -> str:
     elif cell is None:
         return ""
     text = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-    return text.encode(errors="replace").decode()  # JSON can spell half of a character
+    return text.encode(errors="replace").decode()  # JSON can hold a lone surrogate, which UTF-8 cannot
