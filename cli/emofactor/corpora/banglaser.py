@@ -10,24 +10,29 @@ from emofactor.data.utterance import Utterance
 from emofactor.util.errors import UserError
 
 EMOTIONS = ("happy", "sad", "angry", "surprised", "neutral")
-NAME = r"0[13]-01-(0[1-5])-0[12]-(0[123])-(0[123])-(\d\d)"
-ONLY_RAVDESS = r"0[123]-0[12]-0[678](-\d\d){4}"
+NAME = r"0[13]-01-(?P<emotion>0[1-5])-0[12]-(?P<statement>0[123])-(?P<repetition>0[123])-(?P<actor>\d\d)"
+ONLY_RAVDESS = r"0[123]-0[12]-0[678](-\d\d){4}"  # emotion codes that BanglaSER does not have
 
 
 def read(root: Path) -> Listing:
     listing = by_file_name(root, NAME, _utterance)
-    if listing.utterances and not telltale(root):
+    if listing.utterances and not distinctive_file(root):
         raise UserError(f"{root} has no third statement or repetition, so it seems to hold RAVDESS, not BanglaSER")
-    if stranger := next((path for path in audio_files(root) if re.fullmatch(ONLY_RAVDESS, path.stem)), None):
-        raise UserError(f"{stranger} is of RAVDESS, whose emotion codes differ; keep BanglaSER in a folder of its own")
+    for path in audio_files(root):
+        if re.fullmatch(ONLY_RAVDESS, path.stem):
+            raise UserError(f"{path} is of RAVDESS, whose emotion codes differ; keep BanglaSER in a folder of its own")
     return listing
 
 
-def telltale(root: Path) -> Path | None:
-    """A file that cannot be of RAVDESS, which has two statements and two repetitions."""
-    names = ((path, re.fullmatch(NAME, path.stem)) for path in audio_files(root))
-    return next((path for path, name in names if name and "03" in (name[2], name[3])), None)
+def distinctive_file(root: Path) -> Path | None:
+    """A file that must be BanglaSER's, because RAVDESS has no third statement or repetition."""
+    for path in audio_files(root):
+        name = re.fullmatch(NAME, path.stem)
+        if name and "03" in (name["statement"], name["repetition"]):
+            return path
+    return None
 
 
 def _utterance(name: re.Match[str], path: str) -> Utterance:
-    return Utterance(name[0], path, name[4], EMOTIONS[int(name[1]) - 1], "bn")
+    emotion = EMOTIONS[int(name["emotion"]) - 1]
+    return Utterance(id=name[0], path=path, speaker=name["actor"], emotion=emotion, language="bn")

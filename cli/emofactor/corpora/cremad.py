@@ -10,6 +10,8 @@ from emofactor.data.utterance import Utterance
 from emofactor.util.text import read_text
 
 EMOTIONS = {"ANG": "angry", "DIS": "disgusted", "FEA": "fearful", "HAP": "happy", "NEU": "neutral", "SAD": "sad"}
+NAME = rf"(?P<speaker>1\d\d\d)_[A-Z]{{3}}_(?P<emotion>{'|'.join(EMOTIONS)})_(LO|MD|HI|XX?)"
+# Where the listeners' votes may be -> the headings of the file's name and of the vote.
 VOTE_TABLES = {"**/summaryTable.csv": ("FileName", "VoiceVote"), "list.csv": ("path", "voice_vote")}
 # One is silent. The others are three pairs of the same audio under two labels.
 FAULTY = frozenset(
@@ -19,27 +21,26 @@ FAULTY = frozenset(
 
 
 def read(root: Path) -> Listing:
-    listing = by_file_name(root, rf"(1\d\d\d)_[A-Z]{{3}}_({'|'.join(EMOTIONS)})_(LO|MD|HI|XX?)", _utterance)
-    if faulty := sorted(u.id for u in listing.utterances if u.id in FAULTY):
+    listing = by_file_name(root, NAME, _utterance)
+    faulty = sorted(u.id for u in listing.utterances if u.id in FAULTY)
+    if faulty:
         listing.utterances = [u for u in listing.utterances if u.id not in FAULTY]
         listing.notes.append(
             f"these recordings of CREMA-D are silent or have two labels, and are not used: {', '.join(faulty)}"
         )
-    heard = votes(root)
-    listing.utterances = (
-        [u._replace(columns=(("voice_vote", heard.get(u.id, "")),)) for u in listing.utterances]
-        if heard
-        else listing.utterances
-    )
+    voted = votes(root)
+    if voted:
+        listing.utterances = [u._replace(columns=(("voice_vote", voted.get(u.id, "")),)) for u in listing.utterances]
     return listing
 
 
 def _utterance(name: re.Match[str], path: str) -> Utterance:
-    return Utterance(name[0].upper(), path, name[1], EMOTIONS[name[2].upper()], "en")
+    emotion = EMOTIONS[name["emotion"].upper()]
+    return Utterance(id=name[0].upper(), path=path, speaker=name["speaker"], emotion=emotion, language="en")
 
 
 def votes(root: Path) -> dict[str, str]:
-    """By utterance id, the emotion that most listeners heard in the voice alone. Ties have no entry."""
+    """By utterance id, the emotion that most listeners chose from the audio alone. Ties have no entry."""
     letters = {code[0]: emotion for code, emotion in EMOTIONS.items()}
     for pattern, (name, vote) in VOTE_TABLES.items():
         for path in sorted(root.glob(pattern)):

@@ -1,7 +1,8 @@
-"""Synthetic voices for the demo and the tests: a pulse train through three formants, and hissed consonants."""
+"""Synthetic speech for the demo and the tests: a pulse train through three formants, and hissed consonants."""
 
 import io
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import soundfile
@@ -9,40 +10,64 @@ import soundfile
 from emofactor.audio import RATE
 from emofactor.util.arrays import Array
 
-# pitch factor, pitch swing in octaves, syllables a second, spectral tilt, breathiness
+
+class Style(NamedTuple):
+    pitch_factor: float
+    swing_octaves: float  # of the pitch, within a syllable
+    syllables_a_second: float
+    tilt: float  # how fast the spectrum falls
+    breath: float  # the level of noise beside the pulses
+
+
+class Recording(NamedTuple):
+    id: str
+    speaker: str
+    emotion: str
+    wav: bytes
+
+
 STYLES = {
-    "angry": (1.35, 0.25, 5.5, 0.7, 0.02),
-    "happy": (1.5, 0.45, 4.8, 1.0, 0.03),
-    "neutral": (1.0, 0.12, 4.2, 1.3, 0.03),
-    "sad": (0.88, 0.05, 3.0, 1.7, 0.10),
+    "angry": Style(pitch_factor=1.35, swing_octaves=0.25, syllables_a_second=5.5, tilt=0.7, breath=0.02),
+    "happy": Style(pitch_factor=1.5, swing_octaves=0.45, syllables_a_second=4.8, tilt=1.0, breath=0.03),
+    "neutral": Style(pitch_factor=1.0, swing_octaves=0.12, syllables_a_second=4.2, tilt=1.3, breath=0.03),
+    "sad": Style(pitch_factor=0.88, swing_octaves=0.05, syllables_a_second=3.0, tilt=1.7, breath=0.10),
 }
 VOWELS_HZ = np.array([[730, 1090, 2440], [530, 1840, 2480], [270, 2290, 3010], [570, 840, 2410], [300, 870, 2240]])
 BANDWIDTHS_HZ = np.array([90, 120, 170])
-SPEAKERS, TAKES, BACKGROUND_SPEAKERS, BACKGROUND_TAKES = 6, 5, 30, 2
+SPEAKERS = 6
+TAKES = 5
+BACKGROUND_SPEAKERS = 30
+BACKGROUND_TAKES = 2
 
 
 def speak(speaker: int, emotion: str, take: int, syllables: int = 6) -> Array:
-    voice = np.random.default_rng(speaker)
-    pitch, tract = voice.uniform(100, 220), voice.uniform(0.88, 1.15)
+    """The same arguments always give the same samples."""
+    speaker_rng = np.random.default_rng(speaker)
+    pitch = speaker_rng.uniform(100, 220)
+    formant_scale = speaker_rng.uniform(0.88, 1.15)
     rng = np.random.default_rng([speaker, list(STYLES).index(emotion), take])
-    factor, swing, rate, tilt, breath = np.array(STYLES[emotion]) * rng.uniform(0.88, 1.12, 5)
+    style = Style(*(np.array(STYLES[emotion]) * rng.uniform(0.88, 1.12, len(Style._fields))))
     parts = []
     for _ in range(syllables):
-        length = int(RATE / rate * rng.uniform(0.8, 1.2))
-        onset = length // 4  # a speech detector doubts a row of bare vowels
-        length -= onset
-        first, last = rng.uniform(-1, 1, 2)
-        hertz = pitch * factor * 2 ** (swing * np.linspace(first, last, length))
-        pulses = np.diff(np.floor(np.cumsum(hertz) / RATE), prepend=0)
-        frequencies = np.fft.rfftfreq(length, 1 / RATE)[:, None]
-        formants = tract * VOWELS_HZ[rng.integers(len(VOWELS_HZ))]
-        gain = (1 / (1 + 1j * (frequencies - formants) / BANDWIDTHS_HZ)).sum(axis=1) / (
-            1 + frequencies[:, 0] / 400
-        ) ** tilt
-        syllable = np.fft.irfft(np.fft.rfft(pulses + breath * rng.standard_normal(length)) * gain, length)
-        parts += [_consonant(onset, rng) * syllable.std(), syllable * np.hanning(length) ** 0.5]
+        length = int(RATE / style.syllables_a_second * rng.uniform(0.8, 1.2))
+        onset = length // 4  # the speech detector rejects vowels without consonants
+        vowel = _vowel(length - onset, pitch, formant_scale, style, rng)
+        parts.append(_consonant(onset, rng) * vowel.std())
+        parts.append(vowel * np.hanning(len(vowel)) ** 0.5)
     signal = np.concatenate(parts)
     return 0.5 * signal / np.abs(signal).max() + 3e-4 * rng.standard_normal(len(signal))
+
+
+def _vowel(length: int, pitch: float, formant_scale: float, style: Style, rng: np.random.Generator) -> Array:
+    first, last = rng.uniform(-1, 1, 2)
+    hertz = pitch * style.pitch_factor * 2 ** (style.swing_octaves * np.linspace(first, last, length))
+    pulses = np.diff(np.floor(np.cumsum(hertz) / RATE), prepend=0)
+    frequencies = np.fft.rfftfreq(length, 1 / RATE)
+    formants = formant_scale * VOWELS_HZ[rng.integers(len(VOWELS_HZ))]
+    resonances = 1 / (1 + 1j * (frequencies[:, None] - formants) / BANDWIDTHS_HZ)
+    gain = resonances.sum(axis=1) / (1 + frequencies / 400) ** style.tilt
+    source = pulses + style.breath * rng.standard_normal(length)
+    return np.fft.irfft(np.fft.rfft(source) * gain, length)
 
 
 def _consonant(length: int, rng: np.random.Generator) -> Array:
@@ -51,12 +76,13 @@ def _consonant(length: int, rng: np.random.Generator) -> Array:
     return 0.5 * hiss / hiss.std() * np.hanning(length)
 
 
-def recordings(background: bool) -> Iterator[tuple[str, str, str, bytes]]:
-    """(id, speaker, emotion, WAV file). The background has other speakers, all neutral."""
+def recordings(background: bool) -> Iterator[Recording]:
+    """The demo's corpus, or its background: other speakers, all neutral."""
     speakers = range(100, 100 + BACKGROUND_SPEAKERS) if background else range(1, 1 + SPEAKERS)
     for speaker in speakers:
         for emotion in ["neutral"] if background else STYLES:
             for take in range(BACKGROUND_TAKES if background else TAKES):
                 file = io.BytesIO()
                 soundfile.write(file, speak(speaker, emotion, take), RATE, "PCM_16", format="WAV")
-                yield f"v{speaker:02}-{emotion}-{take}", f"v{speaker:02}", emotion, file.getvalue()
+                name = f"v{speaker:02}"
+                yield Recording(id=f"{name}-{emotion}-{take}", speaker=name, emotion=emotion, wav=file.getvalue())

@@ -13,7 +13,7 @@ from requests import HTTPError
 from emofactor import __version__
 from emofactor.util.errors import UserError
 
-HEADERS = {"User-Agent": f"emofactor/{__version__}"}  # Zenodo has refused that of requests
+HEADERS = {"User-Agent": f"emofactor/{__version__}"}  # Zenodo refuses the default agent of requests
 TIMEOUT_SECONDS = 30
 MAX_EXPANSION = 20  # audio hardly compresses
 
@@ -33,7 +33,8 @@ def download(url: str, size: int, md5: str, target: Path) -> None:
             raise UserError(f"the server answered HTTP {error.response.status_code} {error.response.reason}") from error
         except ValueError as error:
             raise UserError("its checksum is not the published one") from error
-        if (found := archive.stat().st_size) != size:
+        found = archive.stat().st_size
+        if found != size:
             raise UserError(f"it has {found} bytes, not the published {size}")
         unpack(archive, Path(scratch, "unpacked"))
         Path(scratch, "unpacked").rename(target)
@@ -44,7 +45,8 @@ def unpack(archive: Path, folder: Path) -> None:
         with zipfile.ZipFile(archive) as bundle:
             for member in bundle.infolist():
                 inside = (folder / member.filename).resolve().is_relative_to(folder.resolve())
-                if not inside or stat.S_ISLNK(member.external_attr >> 16):
+                is_link = stat.S_ISLNK(member.external_attr >> 16)
+                if not inside or is_link:
                     raise UserError(f"its member '{member.filename}' points outside the corpus's folder")
             if sum(member.file_size for member in bundle.infolist()) > MAX_EXPANSION * archive.stat().st_size:
                 raise UserError(f"it unpacks to more than {MAX_EXPANSION} times its size")

@@ -12,9 +12,10 @@ EMOTIONS = {"W": "angry", "L": "bored", "E": "disgusted", "A": "fearful", "F": "
 
 
 def read(root: Path) -> Listing:
-    return by_file_name(root, r"(\d\d)([ab]\d\d)([WLEAFTN])([a-z])", _utterance)
+    return by_file_name(root, r"(?P<speaker>\d\d)(?P<text>[ab]\d\d)(?P<emotion>[WLEAFTN])(?P<take>[a-z])", _utterance)
 
 
 def _utterance(name: re.Match[str], path: str) -> Utterance:
-    speaker, text, letter, take = name[1], name[2].lower(), name[3].upper(), name[4].lower()
-    return Utterance(speaker + text + letter + take, path, speaker, EMOTIONS[letter], "de")
+    letter = name["emotion"].upper()
+    published_name = name["speaker"] + name["text"].lower() + letter + name["take"].lower()
+    return Utterance(id=published_name, path=path, speaker=name["speaker"], emotion=EMOTIONS[letter], language="de")

@@ -28,22 +28,30 @@ def read(root: Path, settings: Settings) -> Listing:
     problems = [
         f"{path} is not inside an emotion's and a speaker's folder" for path in files if path not in sorted_files
     ]
-    emotion = _emotion_level([{label(parts[level]) for parts in sorted_files.values()} for level in (0, 1)], settings)
+    outer_names = {label(parts[0]) for parts in sorted_files.values()}
+    inner_names = {label(parts[1]) for parts in sorted_files.values()}
+    emotion_level = _emotion_level(outer_names, inner_names, settings)
     utterances = [
-        Utterance("", str(path), tidy(parts[1 - emotion]), label(parts[emotion]), split=splits.get(path, ""))
+        Utterance(
+            id="",
+            path=str(path),
+            speaker=tidy(parts[1 - emotion_level]),
+            emotion=label(parts[emotion_level]),
+            split=splits.get(path, ""),
+        )
         for path, parts in sorted_files.items()
     ]
-    return Listing(with_ids(utterances), problems, passed_over(root))
+    return Listing(with_ids(utterances), problems=problems, notes=passed_over(root))
 
 
-def _emotion_level(names: list[set[str]], settings: Settings) -> int:
+def _emotion_level(outer: set[str], inner: set[str], settings: Settings) -> int:
+    """0 if the outer folders name the emotions, and 1 if the inner ones do."""
     if settings["folders"] != "auto":
         return settings["folders"].split("/").index("emotion")
     words = EMOTION_WORDS.keys() | {label(settings["neutral"]), *settings["mapping"]}
-    outer, inner = (not words.isdisjoint(level) for level in names)
-    if outer == inner:
+    if bool(words & outer) == bool(words & inner):
         raise UserError(
-            f"cannot tell whether the folders '{min(names[0])}' or '{min(names[1])}' name emotions; in a --config file,"
+            f"cannot tell whether the folders '{min(outer)}' or '{min(inner)}' name emotions; in a --config file,"
             " set 'labels: {folders: emotion/speaker}' or 'speaker/emotion'"
         )
-    return int(inner)
+    return 1 if words & inner else 0

@@ -11,8 +11,9 @@ EMOTIONS = {"ang": "angry", "joy": "happy", "neu": "neutral", "sad": "sad"}
 
 
 def read(root: Path) -> Listing:
-    return by_file_name(root, rf"([fm]\d\d)_({'|'.join(EMOTIONS)})_\d+", _utterance)
+    return by_file_name(root, rf"(?P<speaker>[fm]\d\d)_(?P<emotion>{'|'.join(EMOTIONS)})_\d+", _utterance)
 
 
 def _utterance(name: re.Match[str], path: str) -> Utterance:
-    return Utterance(name[0].lower(), path, name[1].lower(), EMOTIONS[name[2].lower()], "ja")
+    emotion = EMOTIONS[name["emotion"].lower()]
+    return Utterance(id=name[0].lower(), path=path, speaker=name["speaker"].lower(), emotion=emotion, language="ja")

@@ -18,8 +18,9 @@ EMOTIONS = {
 
 
 def read(root: Path) -> Listing:
-    return by_file_name(root, rf"([FM]\d)_({'|'.join(EMOTIONS)})_(regular|free)_\d+", _utterance)
+    return by_file_name(root, rf"(?P<speaker>[FM]\d)_(?P<emotion>{'|'.join(EMOTIONS)})_(regular|free)_\d+", _utterance)
 
 
 def _utterance(name: re.Match[str], path: str) -> Utterance:
-    return Utterance(name[0], path, name[1].upper(), EMOTIONS[name[2].lower()], "ja")
+    emotion = EMOTIONS[name["emotion"].lower()]
+    return Utterance(id=name[0], path=path, speaker=name["speaker"].upper(), emotion=emotion, language="ja")

@@ -10,6 +10,8 @@ from emofactor.util.resources import ROOT, user_cache
 
 
 class Published(Section):
+    """An entry of conf/corpora.yaml, which describes the fields."""
+
     title: str
     credit: str
     reader: Name
@@ -35,6 +37,7 @@ def download_cache() -> Path:
 
 
 def find(name: str, settings: Catalogue) -> Path | None:
+    """The corpus's folder: in EMOFACTOR_CORPORA, else in a configured folder, else among the downloads."""
     listed = [Path(folder) for folder in os.environ.get("EMOFACTOR_CORPORA", "").split(os.pathsep) if folder]
     configured = [ROOT / os.path.expanduser(folder) for folder in settings.corpus_folders]
     names = {name, *settings.corpora[name].also_named}
@@ -57,11 +60,12 @@ def how_to_get(name: str, settings: Catalogue) -> str:
 def fetch(name: str, settings: Catalogue) -> Path:
     from emofactor.corpora.download import download
 
-    corpus, target = settings.corpora[name], download_cache() / name
+    corpus = settings.corpora[name]
+    target = download_cache() / name
     try:
         download(corpus.url, corpus.bytes, corpus.md5, target)
     except (OSError, UserError) as error:  # the errors of requests are OSErrors
-        cause = error if isinstance(error, UserError) else getattr(error, "strerror", None) or type(error).__name__
+        cause = str(error) if isinstance(error, UserError) else (error.strerror or type(error).__name__)
         raise UserError(
             f"{corpus.title} was not found, and its download failed: {cause}.\n{how_to_get(name, settings)}.\n"
             f"It is also found if you unpack it into {target}"

@@ -20,18 +20,23 @@ def read(corpus: Settings, root: Path) -> Listing:
     return listing
 
 
-def by_file_name(root: Path, pattern: str, utterance: Callable[[re.Match[str], str], Utterance | None]) -> Listing:
-    """Every file whose name fits, once, however many copies the folder holds. Other audio is named in a note."""
+def by_file_name(root: Path, pattern: str, parse: Callable[[re.Match[str], str], Utterance | None]) -> Listing:
+    """List the files whose names fit the pattern. Of several copies, the lossless one nearest to `root` is used."""
+
+    def preference(path: Path) -> tuple[bool, int]:
+        return path.suffix.lower() not in LOSSLESS, len(path.parts)
+
     found: dict[str, Utterance] = {}
-    strangers = []
-    for path in sorted(audio_files(root), key=lambda path: (path.suffix.lower() not in LOSSLESS, len(path.parts))):
-        if not (match := re.fullmatch(pattern, path.stem, re.IGNORECASE)):
-            strangers.append(path.name)
-        elif made := utterance(match, str(path)):
-            found.setdefault(made.id, made)
-    notes = (
-        [f"{len(strangers)} audio files are not named like this corpus's and are not used, such as {strangers[0]}"]
-        if strangers
-        else []
-    )
-    return Listing(list(found.values()), notes=notes)
+    unused = []
+    for path in sorted(audio_files(root), key=preference):
+        name = re.fullmatch(pattern, path.stem, re.IGNORECASE)
+        if not name:
+            unused.append(path.name)
+        elif utterance := parse(name, str(path)):
+            found.setdefault(utterance.id, utterance)
+    listing = Listing(list(found.values()))
+    if unused:
+        listing.notes.append(
+            f"{len(unused)} audio files are not named like this corpus's and are not used, such as {unused[0]}"
+        )
+    return listing

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from emofactor.data.fields import parse_channel, parse_span
 from emofactor.data.files import resolve
@@ -28,53 +28,75 @@ DIMENSIONS_FILE = "utt2dimensions"  # likewise
 FILES = ("wav.scp", "segments", *LABEL_FILES, COLUMNS_FILE, DIMENSIONS_FILE)
 
 
+class _Span(NamedTuple):
+    recording: str  # its id in wav.scp
+    start: float = 0.0
+    end: float | None = None
+    channel: int | None = None
+
+
 def is_datadir(path: Path) -> bool:
     """A data directory, or its wav.scp."""
     return path.name == "wav.scp" or (path / "wav.scp").is_file()
 
 
 def read(folder: Path, allow_pipes: bool = False, command_folder: str = "") -> Listing:
+    """Commands in wav.scp run in `command_folder`, or else in the current one."""
     folder = folder if folder.is_dir() else folder.parent
     listing = Listing(sources=[folder / name for name in FILES])
     recordings = _entries(folder / "wav.scp", listing)
     has_segments = (folder / "segments").exists()
     segments = _entries(folder / "segments", listing) if has_segments else dict.fromkeys(recordings, "")
-    labels = {
-        field: _entries(folder / name, listing) for name, field in LABEL_FILES.items() if (folder / name).exists()
-    }
+    labels = {field: _optional_entries(folder / name, listing) for name, field in LABEL_FILES.items()}
     for name, field in LABEL_FILES.items():
-        strangers = [key for key in labels.get(field, ()) if key not in segments]
-        listing.problems += [f"{folder / name}: '{key}' has no audio in wav.scp or segments" for key in strangers]
-    columns, dimensions = (
-        _entries(folder / name, listing) if (folder / name).exists() else {} for name in (COLUMNS_FILE, DIMENSIONS_FILE)
-    )
-    for key, segment in segments.items():
+        without_audio = [key for key in labels[field] if key not in segments]
+        listing.problems += [f"{folder / name}: '{key}' has no audio in wav.scp or segments" for key in without_audio]
+    columns = _optional_entries(folder / COLUMNS_FILE, listing)
+    dimensions = _optional_entries(folder / DIMENSIONS_FILE, listing)
+
+    for key, line in segments.items():
         try:
-            recording, span = _segment(segment) if has_segments else (key, {})
-            if recording not in recordings:
-                raise UserError(f"its recording '{recording}' is not in wav.scp")
-            source, piped = recordings[recording], recordings[recording].endswith("|")
-            if piped and not allow_pipes:
+            span = _parse_segment(line) if has_segments else _Span(recording=key)
+            if span.recording not in recordings:
+                raise UserError(f"its recording '{span.recording}' is not in wav.scp")
+            source = recordings[span.recording]
+            is_command = source.endswith("|")
+            if is_command and not allow_pipes:
                 raise UserError("wav.scp gives a command for it; pass --allow-pipes if you trust this directory")
-            fields: dict[str, Any] = {
-                field: (tidy if field == "speaker" else label)(of.get(key, "")) for field, of in labels.items()
+            own_labels: dict[str, Any] = {
+                field: _tidy_label(field, entries[key]) for field, entries in labels.items() if key in entries
             }
-            fields["columns"] = _columns(columns[key]) if key in columns else ()
-            fields["dimensions"] = _dimensions(dimensions[key]) if key in dimensions else ()
-            utterance = Utterance(key, source[:-1].strip() if piped else resolve(source, folder), speaker="")
-            folder_of_command = (command_folder or os.getcwd()) if piped else ""
-            listing.utterances.append(utterance._replace(command_folder=folder_of_command, **span, **fields))
+            own_labels.setdefault("speaker", "")
+            utterance = Utterance(
+                id=key,
+                columns=_columns(columns[key]) if key in columns else (),
+                dimensions=_dimensions(dimensions[key]) if key in dimensions else (),
+                path=source[:-1].strip() if is_command else resolve(source, folder),
+                command_folder=(command_folder or os.getcwd()) if is_command else "",
+                start=span.start,
+                end=span.end,
+                channel=span.channel,
+                **own_labels,
+            )
+            listing.utterances.append(utterance)
         except UserError as error:
             listing.problems.append(f"{folder}, utterance '{key}': {error}")
     return listing
 
 
-def _segment(text: str) -> tuple[str, dict]:
+def _tidy_label(field: str, text: str) -> str:
+    """Only a speaker's name keeps its case."""
+    return tidy(text) if field == "speaker" else label(text)
+
+
+def _parse_segment(text: str) -> _Span:
     recording, *rest = text.split()
     if len(rest) not in (2, 3):
         raise UserError("a line of segments is: utterance recording start end [channel]")
-    start, end = parse_span(rest[0], "" if re.fullmatch(r"-1([.,]0*)?", rest[1]) else rest[1])
-    return recording, {"start": start, "end": end, "channel": parse_channel(rest[2], first=0) if rest[2:] else None}
+    to_the_end = re.fullmatch(r"-1([.,]0*)?", rest[1])
+    start, end = parse_span(rest[0], "" if to_the_end else rest[1])
+    channel = parse_channel(rest[2], first=0) if len(rest) == 3 else None
+    return _Span(recording, start, end, channel)
 
 
 def _columns(text: str) -> Columns:
@@ -92,31 +114,39 @@ def _dimensions(text: str) -> Ratings:
 
 
 def _entries(path: Path, listing: Listing) -> dict[str, str]:
+    """Read lines of 'key value'. Faults go to the listing's problems."""
     entries: dict[str, str] = {}
-    for place, line in enumerate(read_text(path, listing.notes.append).replace("\ufeff", "").split("\n"), 1):
+    text = read_text(path, listing.notes.append).replace("\ufeff", "")
+    for line_number, line in enumerate(text.split("\n"), 1):
         match line.strip().split(maxsplit=1):
             case [key]:
-                listing.problems.append(f"{path}, line {place}: '{key}' has no value")
-            case [key, value] if (first := entries.setdefault(key, value)) != value and label(first) != label(value):
-                listing.problems.append(f"{path}, line {place}: '{key}' is both '{first}' and '{value}'")
+                listing.problems.append(f"{path}, line {line_number}: '{key}' has no value")
+            case [key, value]:
+                first = entries.setdefault(key, value)
+                if first != value and label(first) != label(value):
+                    listing.problems.append(f"{path}, line {line_number}: '{key}' is both '{first}' and '{value}'")
     return entries
 
 
+def _optional_entries(path: Path, listing: Listing) -> dict[str, str]:
+    return _entries(path, listing) if path.exists() else {}
+
+
 def render(utterances: Iterable[Utterance]) -> dict[str, str]:
-    """File name -> content. Files with nothing to say are left out."""
+    """File name -> content. Empty files are left out."""
     ordered = sorted(utterances, key=lambda utterance: utterance.id)
     segmented = any(u.start or u.end is not None or u.channel is not None for u in ordered)
     lines: dict[str, list[str]] = {name: [] for name in FILES}
-    recordings: dict[str, str] = {}
+    recording_ids: dict[str, str] = {}  # a recording takes the id of its first utterance
     for u in ordered:
         source = f"{u.path} |" if u.command_folder else u.path
-        if not segmented or recordings.setdefault(source, u.id) == u.id:
+        recording_id = recording_ids.setdefault(source, u.id) if segmented else u.id
+        if recording_id == u.id:
             lines["wav.scp"].append(f"{u.id} {source}")
         if segmented:
             channel = "" if u.channel is None else f" {u.channel}"
-            lines["segments"].append(
-                f"{u.id} {recordings[source]} {u.start!r} {-1 if u.end is None else u.end!r}{channel}"
-            )
+            end = -1 if u.end is None else u.end
+            lines["segments"].append(f"{u.id} {recording_id} {u.start!r} {end!r}{channel}")
         for name, field in LABEL_FILES.items():
             if value := getattr(u, field):
                 lines[name].append(f"{u.id} {value}")

@@ -7,28 +7,32 @@ from emofactor.util.errors import UserError
 from emofactor.util.text import label, number
 
 SIDES = {"left": 0, "l": 0, "a": 0, "right": 1, "r": 1, "b": 1}
-NO_VALUE = ("", "nat", "nan", "na", "n/a", "null", "-")  # as pandas, R and people leave a cell open
+NO_VALUE = ("", "nat", "nan", "na", "n/a", "null", "-")  # how pandas, R and people write an empty cell
 CLOCK = re.compile(r"(?:([0-9]{1,3}) days?,? ?)?(.*?) ?(s|secs?|seconds?|ms|msec)?")
 ISO_DURATION = re.compile(r"p(?:([0-9]{1,3})d)?t(?:([0-9]{1,6})h)?(?:([0-9]{1,6})m)?(?:([0-9.,]+)s)?")
+DAY_SECONDS = 86400
+ISO_SECONDS = (DAY_SECONDS, 3600, 60, 1)  # in each of its groups
 
 
 def parse_seconds(text: str, per_second: float = 1) -> float:
     """A number in the column's unit, m:ss, h:mm:ss, or a time as pandas writes it: '0 days 00:00:01.500'."""
     written = label(unicodedata.normalize("NFKC", text))  # Japanese keyboards give full-width digits
     try:
-        if (iso := ISO_DURATION.fullmatch(written)) and any(iso.groups()):
-            return sum(
-                number(part or "0") * unit for part, unit in zip(iso.groups(), (86400, 3600, 60, 1), strict=True)
-            )
+        iso = ISO_DURATION.fullmatch(written)
+        if iso and any(iso.groups()):
+            return sum(number(part or "0") * unit for part, unit in zip(iso.groups(), ISO_SECONDS, strict=True))
         days, clock, unit = CLOCK.fullmatch(written).groups()  # type: ignore[union-attr]
-        parts = [number(part) for part in ("0" if days and not clock else clock).split(":")]
+        if days and not clock:
+            clock = "0"
+        parts = [number(part) for part in clock.split(":")]
     except ValueError:
         parts = []
     if not 1 <= len(parts) <= 3 or min(parts) < 0 or any(part >= 60 for part in parts[1:]):
         raise UserError(f"'{text}' is not a time; write seconds (12.5) or h:mm:ss")
-    if unit or days or parts[1:]:
+    if unit or days or len(parts) > 1:  # the cell's own unit overrides the column's
         per_second = 1000 if unit in ("ms", "msec") else 1
-    return int(days or 0) * 86400 + sum(part * 60**power for power, part in enumerate(reversed(parts))) / per_second
+    amount = sum(part * 60**power for power, part in enumerate(reversed(parts)))
+    return int(days or 0) * DAY_SECONDS + amount / per_second
 
 
 def parse_span(start_text: str, end_text: str) -> tuple[float, float | None]:
@@ -43,10 +47,12 @@ def checked_span(start: float, end: float | None) -> tuple[float, float | None]:
 
 def parse_channel(text: str, first: int) -> int | None:
     """The index from 0 of a side, or of a channel counted from `first`."""
-    if not (name := label(text)):
+    name = label(text)
+    if not name:
         return None
     if name in SIDES:
         return SIDES[name]
-    if not (match := re.fullmatch(r"([0-9]{1,3})([.,]0*)?", name)) or int(match[1]) < first:
+    match = re.fullmatch(r"([0-9]{1,3})([.,]0*)?", name)
+    if not match or int(match[1]) < first:
         raise UserError(f"'{text}' is not a channel; write left, right, or a number from {first}")
     return int(match[1]) - first

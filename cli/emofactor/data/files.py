@@ -12,14 +12,15 @@ from emofactor.util.text import INVISIBLE
 
 
 def walk(root: Path) -> Iterator[Path]:
-    """Every file below `root` in a fixed order, through links, without hidden files and macOS's shadows."""
+    """Every file below `root`, in a fixed order. Links are followed. Hidden files and __MACOSX are left out."""
 
     def refuse(error: OSError) -> None:
         raise UserError(f"cannot list {error.filename}: {error.strerror}")
 
     visited = set()
     for folder, folders, names in os.walk(root, onerror=refuse, followlinks=True):
-        if (real := os.path.realpath(folder)) in visited:
+        real = os.path.realpath(folder)
+        if real in visited:
             folders.clear()
             continue
         visited.add(real)
@@ -43,30 +44,32 @@ def passed_over(root: Path) -> list[str]:
 
 
 def resolve(written: str, list_folder: Path) -> str:
-    """The file that a list means. A missing one is returned as it would be, for validation to report."""
+    """The file that a list means, looked for from the list's folder and from the current one.
+
+    A missing file gets its likeliest path, which validation then reports.
+    """
     if os.path.isabs(written) and os.path.exists(written):
         return _without_dots(written)
     text = written.translate(INVISIBLE).strip().strip('"')
-    spellings = [
-        text,
-        written.strip(),
-        *(unicodedata.normalize(form, text.replace("\\", "/")) for form in ("NFC", "NFD")),
-    ]
-    candidates = [
-        [os.path.join(base, os.path.expanduser(name)) for name in spellings]
-        for base in (list_folder.absolute(), Path.cwd())
-    ]
+    composed = unicodedata.normalize("NFC", text.replace("\\", "/"))
+    decomposed = unicodedata.normalize("NFD", composed)  # as macOS writes accents
+    spellings = [os.path.expanduser(name) for name in (text, written.strip(), composed, decomposed)]
+    bases = (list_folder.absolute(), Path.cwd())
     for lookup in (_exactly, _in_any_case):
-        found = [path for paths in candidates if (path := next(filter(None, map(lookup, paths)), None))]
+        found = []
+        for base in bases:
+            matches = (lookup(os.path.join(base, name)) for name in spellings)
+            if path := next(filter(None, matches), None):
+                found.append(path)
         if len(found) == 2 and found[0] != found[1] and not os.path.samefile(*found):
             raise UserError(f"'{text}' names two different files, {found[0]} and {found[1]}; write the full path")
         if found:
             return _without_dots(found[0])
-    return _without_dots(candidates[0][2])
+    return _without_dots(os.path.join(list_folder.absolute(), os.path.expanduser(composed)))
 
 
 def _without_dots(path: str) -> str:
-    """'..' is followed as the system follows it; the file keeps its own name even if it is a link."""
+    """Resolve '.' and '..' in the folder, as the system does. The file keeps its name, even if it is a link."""
     folder, name = os.path.split(path)
     return os.path.join(os.path.realpath(folder) if ".." in folder else os.path.normpath(folder), name)
 
@@ -80,7 +83,10 @@ def _in_any_case(path: str) -> str | None:
     if os.path.exists(path):
         return path
     parent, name = os.path.split(path)
-    if parent == path or not (folder := _in_any_case(parent)) or not os.path.isdir(folder):
+    if parent == path:
+        return None
+    folder = _in_any_case(parent)
+    if not folder or not os.path.isdir(folder):
         return None
     matches = [entry for entry in [*os.listdir(folder), "..", "."] if entry.casefold() == name.casefold()]
     return os.path.join(folder, matches[0]) if len(matches) == 1 else None

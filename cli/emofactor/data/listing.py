@@ -1,4 +1,4 @@
-"""What a reader found: utterances, and everything wrong with the list, to be told at once."""
+"""What a reader found: the utterances, and all problems of the list, so that the user sees them at once."""
 
 import os
 import re
@@ -15,7 +15,7 @@ class Listing:
     utterances: list[Utterance] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # shown beside the figures
-    sources: list[Path] = field(default_factory=list)  # lists whose change outdates the data directory
+    sources: list[Path] = field(default_factory=list)  # if one of these files changes, the corpus is read again
     ratings: dict[str, list[str]] = field(default_factory=dict)  # utterance id -> one label for each of its raters
 
 
@@ -29,7 +29,10 @@ class Rejected:
 
 
 def with_ids(utterances: list[Utterance]) -> list[Utterance]:
-    """Ids from the file names and spans; from the folders too, where names repeat."""
+    """Give each utterance a unique id, from its file's name, channel and start.
+
+    If ids repeat, all get their folders too. Any that still repeat get a hash.
+    """
 
     def name(utterance: Utterance, stem: str) -> str:
         span = f"-{utterance.start * 1000:08.0f}" if utterance.start or utterance.end is not None else ""

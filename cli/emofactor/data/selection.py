@@ -1,4 +1,4 @@
-"""A set of utterances in a fixed order, known by the fingerprint of its audio."""
+"""A set of utterances in a fixed order, identified by a fingerprint of their audio."""
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,11 +12,12 @@ from emofactor.data.utterance import Utterance
 from emofactor.util.arrays import Array
 from emofactor.util.fingerprint import digest
 
-SHARD_SECONDS = 120  # an archive costs some milliseconds; with longer ones, the last would leave cores idle
+# The usual length of a shard. Shorter ones waste time on opening archives; longer ones leave cores idle at the end.
+SHARD_SECONDS = 120
 
 
 def audio_number(digest: str) -> np.uint64:
-    """A digest as archives hold it."""
+    """The first 64 bits of a digest, which is what archives store."""
     return np.uint64(int(digest[:16], 16))
 
 
@@ -25,7 +26,7 @@ def dealt_condition(utterance: Utterance, conditions: Sequence[str]) -> str:
 
 
 class Selection:
-    """Compares by identity. Labels are no part of the fingerprint: a job that needs them is given them."""
+    """Selections compare by identity. The fingerprint leaves out the labels, so a job that needs them must ask."""
 
     def __init__(self, utterances: Iterable[Utterance]) -> None:
         self.utterances = sorted(utterances, key=attrgetter("condition", "corpus", "speaker", "id"))
@@ -44,11 +45,13 @@ class Selection:
         return self._part(compress(self, map(not_, flags))), self._part(compress(self, flags))
 
     def _part(self, in_order: Iterable[Utterance]) -> "Selection":
+        """A selection of utterances that are sorted already."""
         part = Selection(())
         part.utterances = list(in_order)
         return part
 
     def under(self, *conditions: str) -> "Selection":
+        """A copy of every utterance under each of the conditions."""
         return Selection(u.under(condition) for condition in conditions for u in self)
 
     def dealt(self, *conditions: str) -> "Selection":
@@ -85,18 +88,25 @@ class Selection:
 
     @cached_property
     def ratings(self) -> dict[str, list[float]]:
-        """By dimension, with NaN for a recording that has no rating."""
+        """Dimension -> each utterance's rating, or NaN if it has none."""
         rated = [dict(u.dimensions) for u in self]
         return {name: [own.get(name, np.nan) for own in rated] for name in sorted(set().union(*rated))}
 
     @cached_property
     def shards(self) -> list["Selection"]:
-        """Cut where an id's hash says so: a changed recording then redoes its own shard, not all later ones."""
-        shards, start, held = [], 0, 0.0
+        """Parts of about SHARD_SECONDS.
+
+        A hash of each id decides where they end. A changed recording then changes its own shard, not all later ones.
+        """
+        shards = []
+        start = 0
+        seconds = 0.0
         for end, u in enumerate(self.utterances, 1):
-            held += u.seconds
-            chosen = zlib.crc32(u.id.encode()) / 2**32 < u.seconds / SHARD_SECONDS and held > SHARD_SECONDS / 4
-            if chosen or held > 2 * SHARD_SECONDS or end == len(self):
+            seconds += u.seconds
+            draw = zlib.crc32(u.id.encode()) / 2**32  # uniform from 0 to 1
+            ends_here = draw < u.seconds / SHARD_SECONDS and seconds > SHARD_SECONDS / 4
+            if ends_here or seconds > 2 * SHARD_SECONDS or end == len(self):
                 shards.append(Selection(self.utterances[start:end]))
-                start, held = end, 0.0
+                start = end
+                seconds = 0.0
         return shards

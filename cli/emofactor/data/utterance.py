@@ -1,13 +1,13 @@
-"""One recording, or one segment of it, with its labels."""
+"""An utterance: a recording or a span of it, with its labels."""
 
 import os
 import shlex
 from typing import NamedTuple
 
 CLEAN = "clean"
-CONDITIONS = ("phone", "noise", "reverb", "gsm", "traffic")
-COPIES = (*CONDITIONS, "crop")  # the last is for training only
-# Nothing is tuned, so a development set trains too.
+CONDITIONS = ("phone", "noise", "reverb", "gsm", "traffic")  # ways to degrade speech
+COPIES = (*CONDITIONS, "crop")  # cropped copies only train, and are never tested
+# No setting is tuned on a development set, so it joins the training set.
 TRAINING_SPLITS = ("train", "training", "dev", "devel", "development", "val", "valid", "validation")
 SPLIT_NAMES = dict.fromkeys(TRAINING_SPLITS, "train") | dict.fromkeys(("test", "testing"), "test")
 
@@ -28,15 +28,15 @@ class Utterance(NamedTuple):
     channel: int | None = None  # from 0; None mixes the channels
     split: str = ""  # the user's own: train, test, or the name of a fold
     subset: str = ""  # RAVDESS: strong or normal; IEMOCAP: impro or script
-    order: str = ""  # sorts a speaker's turns in time
-    command_folder: str = ""
+    order: str = ""  # sorts a speaker's utterances in time
+    command_folder: str = ""  # where the command of a wav.scp runs
     dimensions: Ratings = ()
-    # Known once the audio has been surveyed:
+    # Known once the audio has been scanned:
     corpus: str = ""
     digest: str = ""  # of the decoded samples
     seconds: float = 0.0
     condition: str = CLEAN
-    columns: Columns = ()  # the rest of its row in a table; they only travel with it
+    columns: Columns = ()  # the other cells of its row in a table; they are copied to the results
     alias: str = ""  # corpus/id, if another corpus of the run has the same id
 
     @property
@@ -51,11 +51,12 @@ class Utterance(NamedTuple):
 
     @property
     def where(self) -> str:
+        """Its path and start, for a message."""
         span = "" if self.end is None and not self.start else f" (from {self.start:g} s)"
         return self.path + span
 
     def under(self, condition: str) -> "Utterance":
-        """As `_replace`, in a third of the time: a plan makes such copies for every fold."""
+        """A copy with this condition. It is three times as fast as `_replace`, and a plan makes one for every fold."""
         return tuple.__new__(Utterance, (*self[:_CONDITION], condition, *self[_CONDITION + 1 :]))
 
     def files(self) -> list[str]:
@@ -66,7 +67,8 @@ class Utterance(NamedTuple):
             words = shlex.split(self.path)
         except ValueError:
             words = self.path.split()
-        return [path for word in words if os.path.isfile(path := os.path.join(self.command_folder, word))]
+        paths = (os.path.join(self.command_folder, word) for word in words)
+        return list(filter(os.path.isfile, paths))
 
 
 _CONDITION = Utterance._fields.index("condition")

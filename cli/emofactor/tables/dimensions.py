@@ -85,9 +85,10 @@ def gaps(utterances: list[Utterance]) -> Iterator[str]:
 
 def problems(utterances: list[Utterance]) -> Iterator[str]:
     for name, rated in by_dimension(utterances).items():
-        distinct = {"speaker": {rating.speaker for rating in rated}, "value": {rating.value for rating in rated}}
-        for what, found in distinct.items():
-            if len(found) < 2:
+        speakers = {rating.speaker for rating in rated}
+        values = {rating.value for rating in rated}
+        for what, count in {"speaker": len(speakers), "value": len(values)}.items():
+            if count < 2:
                 yield (
                     f"the ratings of {name} are of one {what} only, so they cannot be learnt;"
                     " name the others in a --config file, as in 'columns: {dimensions: [valence]}', or none with null"

@@ -1,5 +1,6 @@
 """Reading YAML: the toolkit's own files in conf/, and users' files as people type them."""
 
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +10,21 @@ from emofactor.util.errors import UserError
 from emofactor.util.resources import CONF
 from emofactor.util.text import label, read_text
 
+MAX_DEPTH = 6
+MAX_NODES = 100_000  # aliases can make a small file stand for a huge one
+
 
 def conf(name: str) -> Any:
-    return yaml.load((CONF / f"{name}.yaml").read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # the fast one, where it is installed
+    return yaml.load((CONF / f"{name}.yaml").read_bytes(), loader)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """A user's file, with every value as text: YAML's own guesses turn 03 into 3 and 'no' into false."""
+    nodes = count(1)
 
     def plain(node: yaml.Node, depth: int = 0) -> Any:
-        if depth > 6 or not next(budget, 0):
+        if depth > MAX_DEPTH or next(nodes) >= MAX_NODES:
             raise UserError(f"{path} is nested too deeply, or is too large")
         if isinstance(node, yaml.SequenceNode):
             return [plain(item, depth + 1) for item in node.value]
@@ -26,18 +32,20 @@ def read_yaml(path: Path) -> dict[str, Any]:
             return node.value
         entries = {}
         for key, value in node.value:
-            if (name := label(str(key.value))) in entries:
+            name = label(str(key.value))
+            if name in entries:
                 raise UserError(f"{path}, line {key.start_mark.line + 1}: '{name}' is set twice")
             entries[name] = plain(value, depth + 1)
         return entries
 
-    budget = iter(range(1, 100_000))  # aliases can make a small file stand for a huge one
     try:
         root = yaml.compose(read_text(path).expandtabs(4).replace("\xa0", " "), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
-        raise UserError(
-            f"{path} is not valid YAML: {' '.join(str(error).replace('<unicode string>', path.name).split())}"
-        ) from error
-    if not isinstance(content := (root and plain(root)) or {}, dict):
+        reason = " ".join(str(error).replace("<unicode string>", path.name).split())
+        raise UserError(f"{path} is not valid YAML: {reason}") from error
+    content = plain(root) if root else None
+    if not content:
+        return {}
+    if not isinstance(content, dict):
         raise UserError(f"{path} must hold lines of the form 'name: value'")
     return content

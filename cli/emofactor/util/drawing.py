@@ -47,34 +47,38 @@ def new_figure(width: float = COLUMN_INCHES, height: float = 2.6) -> Figure:
 
 
 def as_files(figure: Figure) -> tuple[dict[str, bytes], set[str]]:
-    """Its content by format, and the labels that no font can draw in PNG and PDF. An SVG's viewer draws its text."""
+    """The figure's bytes in each format, and the labels that no installed font can draw in PNG and PDF."""
     texts = [text for text in figure.findobj(Text) if not text.get_text().isascii()]
     undrawn = set()
     for text in texts:
         fonts = [_font_for(character) for character in text.get_text()]
         text.set_fontfamily(list(dict.fromkeys([*FONTS, *filter(None, fonts)])))
-        undrawn |= set() if all(fonts) else {text.get_text()}
+        if not all(fonts):
+            undrawn.add(text.get_text())
     files = {}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         for kind, metadata in METADATA.items():
-            figure.savefig(image := io.BytesIO(), format=kind, dpi=300, metadata=metadata)
-            figure.set_layout_engine(None)  # the layout takes longer than the drawing
+            image = io.BytesIO()
+            figure.savefig(image, format=kind, dpi=300, metadata=metadata)
+            figure.set_layout_engine(None)  # lay it out only once: that takes longer than drawing
             files[kind] = image.getvalue()
     return files, undrawn
 
 
 @cache
 def _font_for(character: str) -> str:
-    """One of ours that has it, or else an installed one; empty if there is none."""
+    """The first font family that has the character; empty if there is none."""
     return next((name for name in _families() if _font(name).get_char_index(ord(character))), "")
 
 
 @cache
 def _families() -> list[str]:
-    plain = (font for font in font_manager.fontManager.ttflist if font.style == "normal" and font.weight == 400)
-    # Last Resort has a box for every character.
-    return [*FONTS, *sorted({font.name for font in plain if "lastresort" not in font.name.lower().replace(" ", "")})]
+    """Our own font families, then the installed ones."""
+    regular = {font.name for font in font_manager.fontManager.ttflist if font.style == "normal" and font.weight == 400}
+    # Last Resort claims every character, but draws boxes.
+    usable = [name for name in regular if "lastresort" not in name.lower().replace(" ", "")]
+    return [*FONTS, *sorted(usable)]
 
 
 def _font(family: str) -> "matplotlib.ft2font.FT2Font":

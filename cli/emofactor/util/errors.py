@@ -17,4 +17,5 @@ def raise_all(heading: str, problems: Iterable[str]) -> None:
 def unknown(what: str, name: object, known: Iterable[str]) -> UserError:
     """An error for a misspelt name, with the nearest right one."""
     nearest = get_close_matches(str(name).lower(), list(known), n=1, cutoff=0)
-    return UserError(f"unknown {what} '{name}'" + (f"; did you mean '{nearest[0]}'?" if nearest else ""))
+    hint = f"; did you mean '{nearest[0]}'?" if nearest else ""
+    return UserError(f"unknown {what} '{name}'{hint}")

@@ -11,7 +11,7 @@ OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "nump
 
 @cache
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A kernel that others of its file can call."""
+    """Compile a kernel now. Use this for one that other kernels of its file call."""
     import numba
 
     numba.config.CACHE_DIR = numba.config.CACHE_DIR or str(user_cache() / "kernels")
@@ -22,5 +22,5 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """numba is imported at the first call, because half of a recipe's commands make none."""
+    """Compile a kernel at its first call. Importing numba is slow, and many commands call no kernel."""
     return wraps(function)(lambda *arguments: compiled(function)(*arguments))

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from tqdm import tqdm
 
 FORMAT = "{desc:<22} {bar:30} {percentage:3.0f}% {elapsed_s:.1f} s"
-tqdm.monitor_interval = 0  # its thread would be in the way of forked workers
+tqdm.monitor_interval = 0  # start no monitor thread: a process with threads cannot fork safely
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Text as people type it, and as spreadsheets must receive it."""
+"""Reading text as people type it, and writing CSV that is safe to open in a spreadsheet."""
 
 import csv
 import io
@@ -33,11 +33,12 @@ def check_size(path: Path) -> None:
 
 
 def read_text(path: Path, tell: Callable[[str], object] = log.warning) -> str:
-    """With every line end as a newline. An encoding other than UTF-8 is told."""
+    """Read a text file, with newlines for all line ends. `tell` gets a note if the encoding is not UTF-8."""
     check_size(path)
-    # A list is no prose. Its few words lie among file names, so many short samples judge it better than languages do.
+    content = path.read_bytes()
+    # A list is mostly file names, so guessing its language would mislead. Judge it by many short samples instead.
     readings = charset_normalizer.from_bytes(
-        content := path.read_bytes(),
+        content,
         cp_isolation=list(ENCODINGS),
         steps=min(499, len(content) // 21) or 1,
         chunk_size=20,
@@ -45,17 +46,18 @@ def read_text(path: Path, tell: Callable[[str], object] = log.warning) -> str:
         language_threshold=math.inf,
         preemptive_behaviour=False,
     )
-    best = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
-    if best is None or "\0" in (text := str(best)):
+    best = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)  # UTF-8 if it fits
+    if best is None or "\0" in str(best):
         raise UserError(f"{path} is not text in a known encoding; save it as UTF-8 (in Excel: 'CSV UTF-8' or xlsx)")
     if best.encoding != "utf_8":
         tell(f"{path.name} is not UTF-8, and was read as {ENCODINGS[best.encoding]}")
-    return re.sub(r"\r*\n|\r", "\n", text)
+    return re.sub(r"\r*\n|\r", "\n", str(best))
 
 
 def tidy(text: str) -> str:
-    """Without stray spaces, invisible marks and control characters."""
-    return " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", unicodedata.normalize("NFC", text).translate(INVISIBLE)).split())
+    """Remove stray spaces, invisible marks and control characters."""
+    visible = unicodedata.normalize("NFC", text).translate(INVISIBLE)
+    return " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", visible).split())
 
 
 def label(text: str) -> str:
@@ -64,7 +66,7 @@ def label(text: str) -> str:
 
 
 def number(text: str) -> float:
-    """With a decimal point or a decimal comma."""
+    """Parse a finite number, with a decimal point or a decimal comma."""
     value = float(tidy(text).replace(",", ".").replace("\u2212", "-"))
     if not math.isfinite(value):
         raise ValueError(text)
@@ -73,7 +75,8 @@ def number(text: str) -> float:
 
 def natural(text: str) -> tuple[list[str | int], str]:
     """A sort key that puts s2 before s10."""
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,18})", text))], text
+    parts = re.split(r"([0-9]{1,18})", text)  # every second one is a number
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], text
 
 
 def spreadsheet_cell(value: object) -> object:
