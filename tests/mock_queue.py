@@ -15,6 +15,8 @@ from contextlib import suppress
 from pathlib import Path
 
 ANSWERS = {"SBATCH": "Submitted batch job {}", "PBS": "{}.server", "$": 'Your job {} ("dask") has been submitted'}
+# All that a job of qsub gets: what a login shell sets up, and the mock's own settings. sbatch passes on everything.
+LOGIN_VARIABLES = ("HOME", "PATH", "PYTHONPATH", "QUEUE")
 
 
 def install(folder):
@@ -35,7 +37,11 @@ def submit(script):
     shutil.copy(script, job / "script")
     if not os.environ.get("QUEUE_FULL"):
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        subprocess.Popen([sys.executable, "-S", __file__, "supervise", job], start_new_session=True, **quiet)
+        environment = dict(os.environ)
+        if "\n#SBATCH " not in Path(script).read_text():
+            environment = {name: value for name, value in environment.items() if name.startswith(LOGIN_VARIABLES)}
+        supervisor = [sys.executable, "-S", __file__, "supervise", job]
+        subprocess.Popen(supervisor, env=environment, start_new_session=True, **quiet)
     print(next(text for mark, text in ANSWERS.items() if f"\n#{mark} " in Path(script).read_text()).format(number))
 
 

@@ -127,6 +127,15 @@ def test_jobs_that_reach_their_walltime_are_replaced_and_no_task_is_blamed(queue
     assert jobs(queue) == jobs(queue, "cancelled")
 
 
+@pytest.mark.parametrize("kind", ["sge", "pbs"])
+def test_qsub_jobs_are_told_where_the_weights_and_the_cache_are(queue, tmp_path, monkeypatch, kind):
+    passed = {"EMOFACTOR_WEIGHTS": str(tmp_path / "Ann's $weights"), "XDG_CACHE_HOME": str(tmp_path / "a cache")}
+    for name, value in (passed | {"UNRELATED": "yes"}).items():
+        monkeypatch.setenv(name, value)
+    with started(tmp_path, type=kind) as workers:
+        assert list(workers.map(os.getenv, [*passed, "UNRELATED"])) == [*passed.values(), None]
+
+
 def test_a_task_longer_than_the_walltime_is_an_error(queue, tmp_path, monkeypatch):
     monkeypatch.setenv("QUEUE_WALLTIME", "0.2")
     monkeypatch.setenv("QUEUE_SIGNAL", "SIGTERM")

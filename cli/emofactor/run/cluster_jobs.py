@@ -19,6 +19,7 @@ from dask_jobqueue.slurm import SLURMJob
 from emofactor.run.cluster_settings import ClusterSettings
 
 LOOPBACK = "127.0.0.1:0"  # Dask serves health pages even without a dashboard
+PASSED_ON = ("EMOFACTOR_WEIGHTS", "XDG_CACHE_HOME")
 ENDED = "the job ended"  # the last line of a job's log, unless it was killed outright
 
 
@@ -65,6 +66,7 @@ def new_job(settings: ClusterSettings, scheduler: str, key: Path, directory: Pat
             f"trap 'echo {ENDED}' EXIT",
             f"cd {quote(str(directory))}",
             "export DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE=False",  # a paused worker may hold its tasks for ever
+            *_exports(),
             *settings.prologue,
         ],
     }
@@ -75,6 +77,11 @@ def new_job(settings: ClusterSettings, scheduler: str, key: Path, directory: Pat
         return SGEJob(project=settings.account or None, job_extra_directives=_sge_directives(settings), **options)
     kind = SLURMJob if settings.type == "slurm" else PBSJob
     return kind(account=settings.account or None, job_extra_directives=list(settings.directives), **options)
+
+
+def _exports() -> list[str]:
+    """qsub does not pass the environment on, and a worker must find the same weights and kernels as the run."""
+    return [f"export {name}={quote(os.environ[name])}" for name in PASSED_ON if os.environ.get(name)]
 
 
 def _sge_directives(settings: ClusterSettings) -> list[str]:
