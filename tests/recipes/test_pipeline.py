@@ -1,5 +1,6 @@
 """What is shared, what is redone, and what never sees the test side."""
 
+import random
 import shutil
 from collections import Counter
 from contextlib import closing
@@ -16,6 +17,7 @@ from emofactor.models.gmm import Gmm
 from emofactor.report.outcome import Outcome
 from emofactor.store import archive
 from emofactor.store.rows import Rows
+from emofactor.util.cache import Cache
 from emofactor.util.workers import Workers
 from helpers import EMOTIONS, archives, say, write_table
 
@@ -55,6 +57,20 @@ def test_any_number_of_threads_gives_the_same_archives(study, tmp_path):
     for name in archives(tmp_path / "one"):
         with h5py.File(tmp_path / "one" / "exp" / name) as file:
             assert {"kind", "format_version", "settings", "fingerprint"} <= set(file.attrs)
+
+
+def test_jobs_in_any_order_with_one_cache_give_the_same_archives(study, tmp_path):
+    plan = study.run(work := tmp_path / "work", "ef-gb,light")
+    expected = archives(work)
+    for job in plan.jobs:
+        job.output.unlink()
+    shuffled = random.Random(0).sample(plan.jobs, len(plan.jobs))
+    cache = Cache()
+    for goal in shuffled:
+        for job in plan.graph.behind([goal.output]):
+            if not job.output.exists():
+                job.execute(job.fingerprint, Workers(), lambda share: None, cache)
+    assert archives(work) == expected
 
 
 def test_a_test_speakers_labels_change_none_of_their_scores(own_study, tmp_path):

@@ -19,8 +19,9 @@ from emofactor.speech import segmentation
 from emofactor.store import archive
 from emofactor.store.workdir import WorkDir
 from emofactor.util.arrays import Array, Settings, Tree
+from emofactor.util.code_version import code_version
 from emofactor.util.errors import UserError
-from emofactor.util.fingerprint import code_version, file_digest, fingerprint
+from emofactor.util.fingerprint import file_digest, fingerprint
 from emofactor.util.progress import progress_bar
 from emofactor.util.workers import Workers
 

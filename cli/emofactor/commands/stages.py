@@ -12,6 +12,7 @@ from click.core import ParameterSource
 from emofactor.commands.common import FILE, FOLDER, cluster_option, nj_option, stage, unless_current, work_option
 from emofactor.commands.printing import print_result
 from emofactor.stages import STAGES, Stage
+from emofactor.util.cache import Cache
 from emofactor.util.errors import UserError
 
 if TYPE_CHECKING:
@@ -143,9 +144,9 @@ def _run_alone(name: str, files: tuple[Path, ...], options: dict[str, Any], nj: 
         size = sum(part.stat().st_size for path in inputs for part in parts(path) if part.exists())
         if nj > 1 and 0 < size < OVERLAP_BYTES:  # a second core hashes them while the first loads the kernels
             job.module.facts(job)
-            job.execute(spare.submit(job.fingerprint).result, workers, show)
+            job.execute(spare.submit(job.fingerprint).result, workers, show, Cache())
         else:
-            job.execute(partial(str, job.fingerprint()), workers, show)
+            job.execute(partial(str, job.fingerprint()), workers, show, Cache())
         show(1)
 
 

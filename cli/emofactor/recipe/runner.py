@@ -16,7 +16,7 @@ from emofactor.stages import STAGES, in_recipe
 from emofactor.stages.job import Job
 from emofactor.store.atomic import partial_name
 from emofactor.store.kept import keeping
-from emofactor.util import memo
+from emofactor.util.cache import Cache
 from emofactor.util.errors import UserError
 from emofactor.util.progress import progress_bar
 from emofactor.util.workers import Workers
@@ -88,7 +88,7 @@ def _run_group(plan: Plan, jobs: list[Job], ledger: Ledger, nj: int, cluster: st
 
         for job in large:
             with closing(workers_for([job], nj, cluster, plan.work.root, alone=True)) as workers:
-                finished(job, *_execute((job, keys[job]), workers, lambda share: show(done + share)))
+                finished(job, *_execute((job, keys[job]), Cache(), workers, lambda share: show(done + share)))
             show(done := done + 1)
         if small:
             with keeping(), closing(workers_for(small, nj, cluster, plan.work.root, alone=False)) as workers:
@@ -111,16 +111,19 @@ def _batches(jobs: list[Job], workers: int) -> list[list[Job]]:
 
 
 def _execute_all(orders: list[tuple[Job, str]]) -> list[tuple[str, float]]:
-    with memo.batch():
-        return [_execute(order) for order in orders]
+    cache = Cache()
+    return [_execute(order, cache) for order in orders]
 
 
 def _execute(
-    order: tuple[Job, str], workers: Workers | None = None, show: Callable[[float], object] = lambda share: None
+    order: tuple[Job, str],
+    cache: Cache,
+    workers: Workers | None = None,
+    show: Callable[[float], object] = lambda share: None,
 ) -> tuple[str, float]:
     (job, key), started = order, time.monotonic()
     try:
-        return job.execute(lambda: key, workers or Workers(), show), time.monotonic() - started
+        return job.execute(lambda: key, workers or Workers(), show, cache), time.monotonic() - started
     except UserError as error:
         raise UserError(f"{error}\nThe job was: {job.line()}") from error
 

@@ -21,9 +21,11 @@ from emofactor.stages.context import Context
 from emofactor.store import archive, rows
 from emofactor.system import settings
 from emofactor.util.arrays import Settings
+from emofactor.util.cache import Cache
+from emofactor.util.code_version import code_version
 from emofactor.util.component import Section, validated
 from emofactor.util.errors import UserError, raise_all
-from emofactor.util.fingerprint import code_version, fingerprint
+from emofactor.util.fingerprint import fingerprint
 from emofactor.util.workers import Workers
 
 Options = TypeVar("Options", bound=Section)
@@ -70,11 +72,9 @@ class Job:
         inputs = [[content(path) for path in rows.parts(source)] for source in self.inputs]
         return fingerprint(code_version(self.module.__name__), self.module.facts(self), inputs)
 
-    def execute(
-        self, key: Callable[[], str], workers: Workers, show: Callable[[float], object] = lambda share: None
-    ) -> str:
+    def execute(self, key: Callable[[], str], workers: Workers, show: Callable[[float], object], cache: Cache) -> str:
         """Write the output under the fingerprint that `key` gives, and return its checksum."""
-        context = Context(self.output, key, workers, show)
+        context = Context(self.output, key, workers, show, cache)
         product = self.module.run(context, *self.inputs, **self.module.facts(self))
         blocks = iter(product.blocks)
         blocks = chain(list(islice(blocks, 1)), blocks)  # the work starts while the inputs may still be hashed

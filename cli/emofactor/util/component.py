@@ -6,8 +6,8 @@ from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from emofactor.util.code_version import code_version
 from emofactor.util.errors import UserError
-from emofactor.util.fingerprint import code_version
 from emofactor.util.text import label, number, tidy
 
 

@@ -3,18 +3,10 @@
 import hashlib
 import json
 import os
-import re
-from functools import cache
 from operator import attrgetter
 from pathlib import Path
 
-from emofactor.util.resources import PACKAGE
-
 LENGTH = 20
-UNFOLLOWED = (
-    "emofactor",
-    "emofactor.system.settings",
-)  # they import everything, and a job is keyed by its settings' values
 
 
 def fingerprint(*parts: object) -> str:
@@ -38,18 +30,3 @@ def file_state(path: str | os.PathLike[str]) -> str:
     except (OSError, ValueError):
         return ""
     return f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
-
-
-@cache
-def code_version(module: str) -> str:
-    """A digest of a module's source, and of the sources in this package that it imports."""
-    sources: dict[str, str] = {}
-    waiting = [module]
-    while waiting:
-        stem = PACKAGE.parent.joinpath(*(name := waiting.pop()).split("."))
-        path = stem / "__init__.py" if stem.is_dir() else stem.with_suffix(".py")
-        if name not in (*sources, *UNFOLLOWED) and path.is_file():
-            sources[name] = path.read_text(encoding="utf-8")
-            for parent, names in re.findall(r"from (emofactor\S*) import (\([^)]*|.*)", sources[name]):
-                waiting += [parent, *(f"{parent}.{child}" for child in re.findall(r"\b[a-z]\w*", names))]
-    return fingerprint(sources)
