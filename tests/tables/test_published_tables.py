@@ -157,6 +157,12 @@ def test_the_times_of_an_episode_are_not_a_clips(read):
     assert seen(read(text, start="")) == WHOLE
 
 
+def test_spans_that_start_just_past_the_end_are_refused(read, tmp_path):
+    length = soundfile.info(tmp_path / "a.wav").duration
+    with pytest.raises(UserError, match="past the ends"):
+        read(timed("start,end", f"{length},{length + 0.2}", f"{length + 0.2},{length + 0.4}"))
+
+
 def test_any_heading_can_be_named(read):
     text = "Studie 3\nDatei;Wer;Gefühl;emotion;von (ms);bis\na.wav;03;sad;x;500;1500\na.wav;08;angry;y;2000;3250\n"
     names = {"path": "datei", "speaker": "Wer", "emotion": "Gefühl", "start": "von (ms)", "end_ms": "bis"}
