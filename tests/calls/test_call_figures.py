@@ -9,7 +9,7 @@ import pytest
 from emofactor.calls import parties
 from emofactor.calls.distress import Baseline, Emotions, Speech, changes
 from emofactor.calls.listing import read_calls
-from emofactor.calls.recurrence import Client, Heard, identify
+from emofactor.calls.recurrence import Appearance, Client, identify
 from emofactor.calls.timelines import Voices
 from emofactor.inference.speakers import BLOCK, speakers
 from emofactor.inference.voices import unit
@@ -76,7 +76,7 @@ def service(*clients):
     found = [
         Client(
             [
-                Heard(n, unit(PEOPLE[p] + 0.03 * rng.standard_normal(200)), 0)
+                Appearance(n, unit(PEOPLE[p] + 0.03 * rng.standard_normal(200)), 0)
                 for n, call in enumerate(calls)
                 for p in call
             ]
@@ -84,10 +84,10 @@ def service(*clients):
         for calls in clients
     ]
     identify(found)
-    return [None if client.voice is None else int((PEOPLE @ client.voice).argmax()) for client in found]
+    return [None if client.embedding is None else int((PEOPLE @ client.embedding).argmax()) for client in found]
 
 
-def test_the_client_is_the_voice_that_recurs_and_is_no_other_clients():
+def test_the_client_is_the_speaker_who_recurs_and_is_no_other_clients():
     assert service([(0, 5)] * 3, [(5, 1)] * 3, [(5, 2)]) == [0, 1, 2]
     assert service([(0, 5), (6, 0), (7, 0)], [(1,), (1,)]) == [0, 1]
 
@@ -115,9 +115,9 @@ def test_an_upset_client_is_the_client_and_a_television_is_not():
     found = parties.on_channel(voices(calm, upset, television, music, channel=1), 1)
     assert found.tolist() == [True, True, False, False]
     assert parties.on_channel(voices(calm, (UPSET, 2.5, 15, 0), channel=1), 1).all()
-    flags, _ = parties.by_voice(voices(calm, upset, television, carer), PEOPLE[0], [])
+    flags, _ = parties.by_embedding(voices(calm, upset, television, carer), PEOPLE[0], [])
     assert flags.tolist() == [True, True, False, False]
-    assert parties.by_voice(voices(television, carer), PEOPLE[0], []) is None
+    assert parties.by_embedding(voices(television, carer), PEOPLE[0], []) is None
 
 
 def speech(count=20, sad=0.0, outburst=0.0, seed=0, prior=0.0):

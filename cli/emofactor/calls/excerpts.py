@@ -34,7 +34,7 @@ class Excerpt(NamedTuple):
 
 
 def update(root: Path, wanted: list[Excerpt], workers: Workers) -> set[str]:
-    """Cuts the new ones and removes those of no moment. Returns the names of those that exist."""
+    """Write the excerpts that are new, and delete those no longer wanted. Return the names of those that exist."""
     by_name = {excerpt.name: excerpt for excerpt in wanted}
     present = {f"{store.EXCERPTS}/{path.name}" for path in (root / store.EXCERPTS).glob("*.mp3")}
     for name in present.difference(by_name):
@@ -56,5 +56,6 @@ def _encoded(excerpt: Excerpt) -> bytes:
         log.warning("%s gives no excerpt: %s", excerpt.path, error)
         return b""
     signal = resample(samples[:, excerpt.channel - 1] if excerpt.channel else mix(samples), stream.rate)
-    soundfile.write(file := io.BytesIO(), signal * (PEAK / peak_of(signal)), RATE, format="MP3")
+    file = io.BytesIO()
+    soundfile.write(file, signal * (PEAK / peak_of(signal)), RATE, format="MP3")
     return file.getvalue()

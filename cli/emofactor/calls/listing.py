@@ -43,17 +43,21 @@ def identity(client: str) -> str:
 
 
 def read_calls(path: Path, tell: Callable[[str], object]) -> tuple[list[str], list[Call]]:
-    """The headings, and the calls."""
+    """Return the table's headings and its calls. `tell` receives notes, such as an unusual encoding."""
     if not path.is_file():
         raise UserError(f"{path}: no such file; --corpus is a table with the columns {', '.join(REQUIRED)}")
     sheet = sheets.read(path, lambda row: columns.header_score(row, {}), tell)
-    index, finder, width = _columns(sheet), Finder(path), len(sheet.header)
+    index = _columns(sheet)
+    finder = Finder(path)
+    width = len(sheet.header)
     dates = read_dates([row[index["date"]] for row in sheet.rows.values()])
-    calls, spellings = [], dict[str, str]()
+    calls = []
+    spellings: dict[str, str] = {}  # a client's name is shown as its first row writes it
     for (number, row), date in zip(sheet.rows.items(), dates, strict=True):
         cells = dict.fromkeys(HEADINGS, "") | {name: row[column] for name, column in index.items()}
         client = spellings.setdefault(identity(cells["client"]), tidy(cells["client"]))
-        calls.append(call := Call(number, row[:width], cells["path"], client))
+        call = Call(row=number, cells=row[:width], written=cells["path"], client=client)
+        calls.append(call)
         try:
             if tidy("".join(row[width:])):
                 raise UserError("it has more cells than the header; quote cells that hold the separator")
@@ -75,14 +79,16 @@ def read_calls(path: Path, tell: Callable[[str], object]) -> tuple[list[str], li
 
 
 def _columns(sheet: sheets.Sheet) -> dict[str, int]:
-    names, index = [columns.plain(heading) for heading in sheet.header], {}
+    """Our name -> its column."""
+    names = [columns.plain(heading) for heading in sheet.header]
+    index = {}
     for name, patterns in HEADINGS.items():
         matches = ([i for i, own in enumerate(names) if re.fullmatch(pattern, own)] for pattern in patterns)
-        if len(found := next(filter(None, matches), [])) > 1:
+        found = next(filter(None, matches), [])  # the columns of the first pattern that has any
+        if len(found) > 1:
             raise UserError(f"{sheet.path} has two '{name}' columns; remove or rename one")
         if found:
             index[name] = found[0]
         elif name in REQUIRED:
-            listed = ", ".join(filter(None, sheet.header))
-            raise UserError(f"{sheet.path} has no '{name}' column; its columns are: {listed}")
+            raise UserError(f"{sheet.path} has no '{name}' column; its columns are: {sheet.listed()}")
     return index

@@ -18,7 +18,21 @@ from emofactor.util.text import natural
 from emofactor.util.workers import Workers
 
 WEEK_DAYS = 7
-TREND_DAYS, TREND_CALLS = 26 * 7, 60
+TREND_DAYS = 26 * WEEK_DAYS
+TREND_CALLS = 60
+# What the page shows of a call.
+CALL_FIELDS = (
+    "date",
+    "written",
+    "distress",
+    "change",
+    "speech_seconds",
+    "error",
+    "found",
+    "seconds",
+    "timeline",
+    "moments",
+)
 
 Row = dict[str, Any]  # the fields of a call and of its result
 
@@ -30,11 +44,14 @@ def write(work: WorkDir, workers: Workers) -> list[Row]:
     playable = excerpts.update(work.root, [excerpt for _, excerpt in cuts], workers)
     for moment, excerpt in cuts:
         moment["excerpt"] = excerpt.name if excerpt.name in playable else ""
-    latest, by_client = max((row["date"] for row in rows), default=""), defaultdict(list)
-    for row in sorted(rows, key=lambda row: row["date"] or "9"):
+
+    latest = max((row["date"] for row in rows), default="")
+    by_client = defaultdict(list)
+    for row in sorted(rows, key=lambda row: (not row["date"], row["date"])):  # calls without a date come last
         row["age"] = _days(latest) - _days(row["date"]) if row["date"] else 0
         by_client[row["client"]].append(row)
     _write_calls(work.root / store.CLIENT_PAGES, by_client)
+
     clients = sorted((_summary(name, own) for name, own in by_client.items()), key=_concern)
     days = max((age for client in clients for age, _ in client["trend"]), default=0)
     templates = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
@@ -48,9 +65,8 @@ def write(work: WorkDir, workers: Workers) -> list[Row]:
 
 
 def _excerpt(row: Row, moment: Row) -> Excerpt:
-    return Excerpt(
-        row["path"], row["digest"], 0 if moment["mix"] else moment["channel"], moment["start"], moment["end"]
-    )
+    channel = 0 if moment["mix"] else moment["channel"]
+    return Excerpt(path=row["path"], digest=row["digest"], channel=channel, start=moment["start"], end=moment["end"])
 
 
 def _days(date: str) -> int:
@@ -58,55 +74,54 @@ def _days(date: str) -> int:
 
 
 def _write_calls(folder: Path, by_client: dict[str, list[Row]]) -> None:
-    fields = (
-        "date",
-        "written",
-        "distress",
-        "change",
-        "speech_seconds",
-        "error",
-        "found",
-        "seconds",
-        "timeline",
-        "moments",
-    )
+    """Write a script of each client's calls, if it has changed. Delete those of clients who are gone."""
     stale = set(folder.glob("*.js"))
     for name, own in by_client.items():
-        calls = [{field: row[field] for field in fields} for row in reversed(own)]
+        calls = [{field: row[field] for field in CALL_FIELDS} for row in reversed(own)]
         content = f'showCalls("{fingerprint(name)}", {json.dumps(calls, separators=(",", ":"))});\n'.encode()
-        if (path := folder / f"{fingerprint(name)}.js") not in stale or path.read_bytes() != content:
+        path = folder / f"{fingerprint(name)}.js"
+        if path not in stale or path.read_bytes() != content:
             write_bytes(path, content, durable=False)
         stale.discard(path)
     for path in stale:
         path.unlink()
 
 
-def _summary(name: str, own: list[Row]) -> Row:
-    scored, week = [row for row in own if row["moments"]], [row for row in own if row["age"] < WEEK_DAYS]
-    top = max((row for row in week if row["moments"]), key=lambda row: row["distress"], default=None)
-    without = [row for row in week if not row["moments"]]
-    if not week:
-        note = f"No call this week. The last was on {own[-1]['date']}."
-    elif not top:
-        note = f"No figure this week: {without[-1]['error']}"
+def _summary(name: str, calls: list[Row]) -> Row:
+    """A client's line on the page. `calls` are in the order of their dates."""
+    week = [row for row in calls if row["age"] < WEEK_DAYS]
+    scored = [row for row in week if row["moments"]]
+    unscored = [row for row in week if not row["moments"]]
+    top = None
+    if scored:
+        worst = max(scored, key=lambda row: row["distress"])
+        top = {field: worst[field] for field in ("date", "distress", "change")}
+        top["moment"] = worst["moments"][0]
+        note = f"Call of {worst['date']}"
+        if len(scored) > 1:
+            note += f", the highest of {len(scored)}"
+        if unscored:
+            note += f"; {len(unscored)} more without a figure"
+    elif week:
+        note = f"No figure this week: {unscored[-1]['error']}"
     else:
-        note = f"Call of {top['date']}" + f", the highest of {len(week) - len(without)}" * (
-            len(week) > len(without) + 1
-        )
-        note += f"; {len(without)} more without a figure" * bool(without)
+        note = f"No call this week. The last was on {calls[-1]['date']}."
+    recent = [row for row in calls if row["moments"] and row["age"] <= TREND_DAYS][-TREND_CALLS:]
     return {
         "id": fingerprint(name),
         "name": name or "(no client)",
-        "calls": len(own),
+        "calls": len(calls),
         "this_week": bool(week),
         "note": note,
-        "top": top and {field: top[field] for field in ("date", "distress", "change")} | {"moment": top["moments"][0]},
-        "trend": [[row["age"], round(row["distress"], 2)] for row in scored if row["age"] <= TREND_DAYS][-TREND_CALLS:],
+        "top": top,
+        "trend": [[row["age"], round(row["distress"], 2)] for row in recent],
     }
 
 
 def _concern(client: Row) -> tuple:
-    return -client["top"]["distress"] if client["top"] else 1, not client["this_week"], natural(client["name"])
+    """A sort key: the most distressed first, then those without a figure, then those without a call this week."""
+    distress = client["top"]["distress"] if client["top"] else -1
+    return -distress, not client["this_week"], natural(client["name"])
 
 
 def _period(latest: str, rows: list[Row]) -> str:
@@ -118,8 +133,9 @@ def _period(latest: str, rows: list[Row]) -> str:
 
 def _baseline(adapted: Row | None) -> str:
     if adapted:
-        return "The baseline has adapted to this service, from its first {calls:,} scored calls, up to {date}.".format(
-            **adapted
+        return (
+            f"The baseline has adapted to this service, from its first {adapted['calls']:,} scored calls,"
+            f" up to {adapted['date']}."
         )
     return (
         "The baseline is still the model's own, so all figures may be too high or too low together."

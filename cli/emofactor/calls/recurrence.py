@@ -1,6 +1,10 @@
-"""A client's voice is the one that recurs in their calls and not in other clients'."""
+"""Find each client as the speaker who recurs in their calls, and is in no other client's.
+
+A carer recurs too, but is shared: they also appear in other clients' calls.
+"""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,62 +14,81 @@ from emofactor.calls.parties import BACKGROUND_DB, DOUBTFUL, SAME, WEAK
 from emofactor.inference.voices import unit
 from emofactor.util.arrays import Array
 
-SHARED_RATIO = 0.7  # a voice is shared if other clients' calls match it this nearly as well as the client's own
-LEAST_RATIO, RATIO_MARGIN = 0.45, 0.2  # or this nearly, and by this much more than another of their voices
-CLOSE = 0.7  # the plain similarity of a voice that is surely someone's
-RUNNER_UP = 0.6  # a second voice of their own may be in this share as many calls
-SHRINKAGE, FEW_VOICES = 0.012, 3.0  # few voices say little of what is common
-PRIOR_CALLS = 1.0  # in which a person is as like themselves as people usually are
-BLOCK = 512
+# A speaker's ratio is their best match in other clients' calls, over how well they match themselves.
+SHARED_RATIO = 0.7  # above this, the speaker is shared
+LEAST_RATIO = 0.45  # above this too, if their ratio exceeds that of another recurring speaker by RATIO_MARGIN
+RATIO_MARGIN = 0.2
+
+CLOSE = 0.7  # a speaker this similar to a client is surely that client
+RUNNER_UP = 0.6  # if a second speaker is in more than this share as many calls, the client is unclear
+PRIOR_CALLS = 1.0  # the weight of the usual self-similarity in the estimate of one speaker's
+# Whitening adds SHRINKAGE + (FEW_EMBEDDINGS / n)**2 to each variance, so it does little with few embeddings.
+SHRINKAGE = 0.012
+FEW_EMBEDDINGS = 3.0
+BLOCK = 512  # speakers that are compared with all others at once
 
 
-class Heard(NamedTuple):
-    """One party to one call."""
+class Appearance(NamedTuple):
+    """One speaker in one call."""
 
     call: int
-    vector: Array
-    level: float  # against the loudest party
+    embedding: Array
+    level: float  # in dB, against the call's loudest speaker
 
 
 @dataclass
 class Client:
-    heard: list[Heard] = field(default_factory=list)
-    known: list[Array] = field(default_factory=list)  # their voice, from channels and profiles
+    appearances: list[Appearance] = field(default_factory=list)  # of everyone, in calls that give no channel
+    known: list[Array] = field(default_factory=list)  # the client's embeddings, from channels and profiles
     # What `identify` finds:
-    voice: Array | None = None
+    embedding: Array | None = None
     carers: list[Array] = field(default_factory=list)
 
 
 def identify(clients: list[Client]) -> None:
+    """Set each client's `embedding`, where it can be told, and their `carers`."""
     for client in clients:
-        client.voice = unit(np.mean(client.known, axis=0)) if client.known else None
-    if not (clients := [client for client in clients if client.heard]):
+        client.embedding = unit(np.mean(client.known, axis=0)) if client.known else None
+    clients = [client for client in clients if client.appearances]
+    if not clients:
         return
-    people = [_people(client) for client in clients]
-    owners = np.concatenate([np.full(who.max() + 1, index) for index, who in enumerate(people)])
-    bounds = np.searchsorted(owners, np.arange(len(clients) + 1))
-    person = np.concatenate([who + start for who, start in zip(people, bounds, strict=False)])
-    vectors = np.array([party.vector for client in clients for party in client.heard])
-    plain, sharp, counts = unit(_means(vectors, person)), _means(_sharpened(vectors), person), np.bincount(person)
-    own = ((sharp**2).sum(axis=1) * counts - 1) / np.maximum(counts - 1, 1)  # the mean similarity of a person's calls
-    for _ in range(2):  # a voice that is plainly one client's no longer makes a similar client's seem shared
-        voices = np.array([0 * plain[0] if client.voice is None else client.voice for client in clients])
-        free = np.einsum("pd,pd->p", plain, voices[owners]) < CLOSE
-        match, alike = _best_elsewhere(sharp, owners, free)
-        alike *= np.einsum("pd,pd->p", plain, plain[match]) > SAME
-        usual = np.median(own[counts > 1]) if (counts > 1).any() else np.quantile(alike, 0.75)
-        steady = np.maximum((own * (counts - 1) + PRIOR_CALLS * usual) / (counts - 1 + PRIOR_CALLS), 1e-3)
-        ratios = alike / np.sqrt(steady * steady[match])
-        for client, who, start, end in zip(clients, people, bounds[:-1], bounds[1:], strict=True):
-            _settle(client, who, plain[start:end], ratios[start:end])
+
+    # Group each client's appearances into speakers, then number the speakers through all clients.
+    local_speakers = [_cluster(client.appearances) for client in clients]
+    speaker_counts = [speakers.max() + 1 for speakers in local_speakers]
+    bounds = np.cumsum([0, *speaker_counts])
+    speaker_of = np.concatenate([speakers + first for speakers, first in zip(local_speakers, bounds[:-1], strict=True)])
+    embeddings = np.array([one.embedding for client in clients for one in client.appearances])
+
+    # From here on, arrays have a row for each speaker.
+    client_of = np.repeat(np.arange(len(clients)), speaker_counts)
+    counts = np.bincount(speaker_of)
+    centres = unit(_means(embeddings, speaker_of))
+    whitened = _means(_whitened(embeddings), speaker_of)
+
+    # The second pass leaves out the clients that the first found, so two similar clients do not seem shared.
+    for _ in range(2):
+        found = np.array([np.zeros_like(centres[0]) if one.embedding is None else one.embedding for one in clients])
+        may_be_carer = _cosines(centres, found[client_of]) < CLOSE
+        match, elsewhere = _best_elsewhere(whitened, client_of, may_be_carer)
+        elsewhere[_cosines(centres, centres[match]) <= SAME] = 0  # a match must also hold without whitening
+        self_similarity = _self_similarity(whitened, counts, elsewhere)
+        ratios = elsewhere / np.sqrt(self_similarity * self_similarity[match])
+        for client, speakers, (first, end) in zip(clients, local_speakers, pairwise(bounds), strict=True):
+            _settle(client, speakers, centres[first:end], ratios[first:end])
 
 
-def _people(client: Client) -> Array:
-    """A number for each party; the same for one person in several calls."""
-    vectors = np.array([party.vector for party in client.heard])
-    if len(vectors) == 1:
+def _cluster(appearances: list[Appearance]) -> Array:
+    """A speaker's number, from 0, for each appearance."""
+    if len(appearances) == 1:
         return np.zeros(1, int)
-    return fcluster(linkage(vectors, "average", "cosine"), 1 - SAME, "distance") - 1
+    tree = linkage(np.array([one.embedding for one in appearances]), "average", "cosine")
+    return fcluster(tree, 1 - SAME, "distance") - 1
+
+
+def _cosines(left: Array, right: Array) -> Array:
+    """Row by row, of unit vectors."""
+    return np.einsum("sd,sd->s", left, right)
 
 
 def _means(vectors: Array, groups: Array) -> Array:
@@ -74,46 +97,79 @@ def _means(vectors: Array, groups: Array) -> Array:
     return sums / np.bincount(groups)[:, None].astype(vectors.dtype)
 
 
-def _sharpened(vectors: Array) -> Array:
-    """With less weight on what many of the service's voices have in common, such as their sex, language and lines."""
-    variances, axes = np.linalg.eigh(vectors.T @ vectors / len(vectors))
-    return unit(vectors @ axes / np.sqrt(variances + np.float32(SHRINKAGE + (FEW_VOICES / len(vectors)) ** 2)))
+def _whitened(embeddings: Array) -> Array:
+    """Give less weight to what many of the service's speakers share, such as sex, language and telephone line."""
+    variances, axes = np.linalg.eigh(embeddings.T @ embeddings / len(embeddings))
+    floor = np.float32(SHRINKAGE + (FEW_EMBEDDINGS / len(embeddings)) ** 2)
+    return unit(embeddings @ axes / np.sqrt(variances + floor))
 
 
-def _best_elsewhere(vectors: Array, owners: Array, free: Array) -> tuple[Array, Array]:
-    """For each person, the most similar `free` one in other clients' calls, and that similarity."""
-    match, best = np.zeros(len(owners), int), np.zeros(len(owners))
-    for start in range(0, len(owners), BLOCK):
+def _best_elsewhere(vectors: Array, client_of: Array, allowed: Array) -> tuple[Array, Array]:
+    """For each speaker, the most similar allowed one in other clients' calls, and that similarity."""
+    match = np.zeros(len(vectors), int)
+    best = np.zeros(len(vectors))
+    for start in range(0, len(vectors), BLOCK):
         rows = slice(start, start + BLOCK)
-        alike = np.where(free & (owners[rows, None] != owners), vectors[rows] @ vectors.T, 0)
-        match[rows], best[rows] = alike.argmax(axis=1), alike.max(axis=1)
+        of_other_client = client_of[rows, None] != client_of
+        similarities = np.where(allowed & of_other_client, vectors[rows] @ vectors.T, 0)
+        match[rows] = similarities.argmax(axis=1)
+        best[rows] = similarities.max(axis=1)
     return match, best
 
 
-def _settle(client: Client, who: Array, centres: Array, ratios: Array) -> None:
-    """`ratios` say how well each person is matched in other clients' calls: about 1 if they are there too."""
-    calls, vectors, levels = map(np.array, zip(*client.heard, strict=True))
-    least = ratios[np.bincount(who) > 1].min(initial=np.inf)
+def _self_similarity(means: Array, counts: Array, elsewhere: Array) -> Array:
+    """How alike two calls of each speaker are, pulled towards the usual value for speakers with few calls."""
+    # The mean cosine over all pairs of n unit vectors is (n |mean|^2 - 1) / (n - 1).
+    measured = ((means**2).sum(axis=1) * counts - 1) / np.maximum(counts - 1, 1)
+    recurs = counts > 1
+    # If nobody recurs within a client's calls, the better matches between clients stand in.
+    usual = np.median(measured[recurs]) if recurs.any() else np.quantile(elsewhere, 0.75)
+    estimate = (measured * (counts - 1) + PRIOR_CALLS * usual) / (counts - 1 + PRIOR_CALLS)
+    return np.maximum(estimate, 1e-3)
+
+
+def _settle(client: Client, speakers: Array, centres: Array, ratios: Array) -> None:
+    """Pick the client and the carers. `speakers` has a row for each appearance, the others for each speaker."""
+    least = ratios[np.bincount(speakers) > 1].min(initial=np.inf)
     shared = ratios > np.clip(least + RATIO_MARGIN, LEAST_RATIO, SHARED_RATIO)
     if not client.known:
-        alone = _alone(calls)  # as is a carer who leaves a message, so such calls count only if there are no others
-        talks = alone if alone.all() and len(calls) > 1 else ~alone
-        own = talks & ~shared[who]
-        client.voice = _recurring(calls[own], vectors[own], levels[own], who[own], len(set(calls[talks])))
-    if client.voice is not None:
-        client.carers = [centre for centre in centres[shared] if centre @ client.voice < CLOSE]
+        # A lone speaker may be a carer who leaves a message, so such calls count only if there are no others.
+        calls = np.array([one.call for one in client.appearances])
+        alone = _alone(calls)
+        counted = alone if alone.all() and len(calls) > 1 else ~alone
+        rows = np.flatnonzero(counted & ~shared[speakers])
+        candidates = [client.appearances[row] for row in rows]
+        client.embedding = _recurring(candidates, speakers[rows], total_calls=len(set(calls[counted])))
+    if client.embedding is not None:
+        client.carers = [centre for centre in centres[shared] if centre @ client.embedding < CLOSE]
 
 
-def _recurring(calls: Array, vectors: Array, levels: Array, who: Array, total: int) -> Array | None:
-    """Of the parties that no other client has, the one person who is in half of the calls and has no rival."""
-    if not len(calls):
+def _recurring(appearances: list[Appearance], speakers: Array, total_calls: int) -> Array | None:
+    """The embedding of the speaker who is in at least half of the calls, if no other comes close."""
+    if not appearances:
         return None
-    first = who == max(set(who), key=lambda person: (len(set(calls[who == person])), levels[who == person].mean()))
-    first |= (vectors @ unit(vectors[first].sum(axis=0)) > WEAK) & _alone(calls)  # the same person, upset
-    rest, count = ~first & (levels > levels[first].mean() - BACKGROUND_DB), len(set(calls[first]))
-    rival = max((len(set(calls[rest & (vectors @ one > DOUBTFUL)])) for one in vectors[rest]), default=0)
-    return unit(vectors[first].sum(axis=0)) if count >= total / 2 and rival <= RUNNER_UP * count else None
+    calls = np.array([one.call for one in appearances])
+    embeddings = np.array([one.embedding for one in appearances])
+    levels = np.array([one.level for one in appearances])
+
+    def calls_with(flags: Array) -> int:
+        return len(set(calls[flags]))
+
+    def prominence(speaker: int) -> tuple[int, float]:
+        return calls_with(speakers == speaker), levels[speakers == speaker].mean()
+
+    chosen = speakers == max(set(speakers), key=prominence)
+    # In a call with no other candidate, a weak match is the same speaker, upset.
+    centre = unit(embeddings[chosen].sum(axis=0))
+    chosen |= (embeddings @ centre > WEAK) & _alone(calls)
+
+    rivals = ~chosen & (levels > levels[chosen].mean() - BACKGROUND_DB)
+    rival_calls = max((calls_with(rivals & (embeddings @ one > DOUBTFUL)) for one in embeddings[rivals]), default=0)
+    if calls_with(chosen) < total_calls / 2 or rival_calls > RUNNER_UP * calls_with(chosen):
+        return None
+    return unit(embeddings[chosen].sum(axis=0))
 
 
 def _alone(calls: Array) -> Array:
+    """Flag the appearances that are the only one of their call."""
     return (calls[:, None] == calls).sum(axis=1) == 1

@@ -58,7 +58,7 @@ def score(work: WorkDir, model: Model) -> None:
         if isinstance(found, str):
             result.error = found
             continue
-        rows = np.flatnonzero(found.stretches)
+        rows = np.flatnonzero(found.segments)
         result.found, result.speech_seconds = found.how, round(float(np.diff(timeline.spans[rows]).sum()), 1)
         if result.speech_seconds < MIN_SPEECH_SECONDS:
             result.error = f"the client speaks for {result.speech_seconds} s; a figure needs {MIN_SPEECH_SECONDS:g} s"

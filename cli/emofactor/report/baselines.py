@@ -13,10 +13,12 @@ NOTE = "chance guesses each class equally often; majority answers the commonest 
 
 
 def records(outcome: Outcome) -> list[Settings]:
-    task, answers = outcome.task, []
+    task = outcome.task
+    answers = []
     for fold, scored in zip(task.folds, outcome.row.folds, strict=True):
         counts = Counter(fold.train.column(task.target))
-        answers += [outcome.classes.index(max(sorted(counts), key=counts.__getitem__))] * len(scored.test.utterances)
+        commonest = max(sorted(counts), key=counts.__getitem__)  # in a tie, the first by name
+        answers += [outcome.classes.index(commonest)] * len(scored.test.utterances)
     figures = {
         "chance": {"n": len(answers), **metrics.summary(metrics.chance(outcome.confusion))},
         "majority": replace(outcome.trials, predicted=np.array(answers)).figures,

@@ -3,6 +3,7 @@
 import numpy as np
 
 from emofactor.data.fields import NO_VALUE
+from emofactor.data.utterance import Utterance
 from emofactor.evaluation import groups
 from emofactor.report.outcome import Outcome, preferred
 from emofactor.report.table import Table, with_interval
@@ -13,32 +14,44 @@ NOTE = "Mean recall is over the classes that a group has. Groups may also differ
 
 
 class ByColumn:
-    """Of one task."""
+    """The figures of one task for each group of each column."""
 
     def __init__(self, outcomes: list[Outcome]) -> None:
-        self.outcomes, self.task = outcomes, outcomes[0].task
-        self.groups: dict[tuple[str, str], Array] = {}  # (column, group) -> which recordings
-        self.ungrouped: list[str] = []
+        self.outcomes = outcomes
+        self.task = outcomes[0].task
         tested = {u.key: u for outcome in outcomes for u in outcome.utterances}
         self.places = {key: place for place, key in enumerate(tested)}
-        language = "language" if self.task.target != "language" else ""
-        recordings = [{language: u.language, **dict(u.columns)} for u in tested.values()]
-        for column in filter(None, dict.fromkeys(heading for cells in recordings for heading in cells)):
-            cells = ["" if label(cell := own.get(column, "")) in NO_VALUE else cell for own in recordings]
-            if len(set(map(label, cells))) > 1:
-                found = groups.of_cells(cells)
-                self.groups |= {(column, name): members for name, members in found.items()}
-                self.ungrouped += [column] * (not found)
+        self.groups: dict[tuple[str, str], Array] = {}  # (column, group) -> a flag for each tested utterance
+        self.ungrouped: list[str] = []  # columns with too many different values
+
+        rows = [self._cells_of(u) for u in tested.values()]
+        columns = dict.fromkeys(heading for row in rows for heading in row if heading)
+        for column in columns:
+            cells = [row.get(column, "") for row in rows]
+            cells = ["" if label(cell) in NO_VALUE else cell for cell in cells]
+            if len(set(map(label, cells))) < 2:
+                continue
+            found = groups.of_cells(cells)
+            self.groups |= {(column, name): members for name, members in found.items()}
+            if not found:
+                self.ungrouped.append(column)
         self.records = {outcome: self._records(outcome) for outcome in outcomes}
+
+    def _cells_of(self, utterance: Utterance) -> dict[str, str]:
+        """The language counts as a column, unless it is what the task predicts."""
+        if self.task.target == "language":
+            return dict(utterance.columns)
+        return {"language": utterance.language, **dict(utterance.columns)}
 
     def _records(self, outcome: Outcome) -> list[Settings]:
         places = np.array([self.places[u.key] for u in outcome.utterances])
-        return [
-            {"column": column, "group": group, "speakers": len(np.unique(trials.speakers)), **trials.figures}
-            for (column, group), members in self.groups.items()
-            if members[places].any()
-            for trials in [outcome.trials.where(members[places])]
-        ]
+        records = []
+        for (column, group), members in self.groups.items():
+            if members[places].any():
+                trials = outcome.trials.where(members[places])
+                speakers = len(np.unique(trials.speakers))
+                records.append({"column": column, "group": group, "speakers": speakers, **trials.figures})
+        return records
 
     def of_leading_row(self) -> Table:
         outcome = preferred(self.outcomes)[0]
@@ -52,12 +65,12 @@ class ByColumn:
     def _table(self, suffix: str, title: str, leading: list[str], rows: list[list[str]]) -> Table:
         figures = ["accuracy (95% interval)", "mean recall (95% interval)", "macro F1"]
         return Table(
-            f"{self.task.name}-{suffix}",
-            title,
-            [*leading, "column", "group", "speakers", "n", *figures],
-            rows,
-            [f"Folds: {self.task.protocol}.", NOTE],
-            [f"Too many different values to group: {', '.join(self.ungrouped)}."] if self.ungrouped else [],
+            name=f"{self.task.name}-{suffix}",
+            title=title,
+            header=[*leading, "column", "group", "speakers", "n", *figures],
+            rows=rows,
+            notes=[f"Folds: {self.task.protocol}.", NOTE],
+            remarks=[f"Too many different values to group: {', '.join(self.ungrouped)}."] if self.ungrouped else [],
         )
 
 

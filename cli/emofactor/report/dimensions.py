@@ -1,5 +1,6 @@
 """All that the report says of a task of ratings, such as arousal and valence."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -26,22 +27,27 @@ class Rated:
     """A row's ratings over all of its folds."""
 
     def __init__(self, row: Row) -> None:
-        self.row, self.file = row, f"predictions/{row.task.name}_{row.system}_{row.norm}.csv"
-        self.tested = [(fold.fold, u) for fold in row.folds for u in fold.test.utterances]
+        self.row = row
+        self.file = f"predictions/{row.task.name}_{row.system}_{row.norm}.csv"
         self.dimensions = row.task.dimensions
-        self.reference = np.array(
-            [[dict(u.dimensions).get(d, np.nan) for d in self.dimensions] for _, u in self.tested]
-        )
-        predicted, means = [], []
+        self.tested = [(fold.fold, u) for fold in row.folds for u in fold.test.utterances]
+        predicted = []
+        means = []
         for fold in row.folds:
-            scores, taught = held_out(fold.scores, fold.test.utterances), fold.training.utterances.ratings
+            scores = held_out(fold.scores, fold.test.utterances)
             columns = dict(zip(scores.classes, scores.raw.T, strict=True))
             predicted.append(np.array([columns[d] for d in self.dimensions]).T)
-            means += [[np.nanmean(taught[d]) for d in self.dimensions]] * len(scores.raw)
-        self.predicted, self.means = np.vstack(predicted), np.array(means)
+            training_ratings = fold.training.utterances.ratings
+            means += [[np.nanmean(training_ratings[d]) for d in self.dimensions]] * len(scores.raw)
+        # Each is (utterance, dimension).
+        ratings = [dict(u.dimensions) for _, u in self.tested]
+        self.reference = np.array([[own.get(d, np.nan) for d in self.dimensions] for own in ratings])
+        self.predicted = np.vstack(predicted)
+        self.means = np.array(means)  # the baseline's answers
 
     def figures(self, baseline: bool = False) -> Iterator[Settings]:
-        speakers, answers = np.array([u.person for _, u in self.tested]), self.means if baseline else self.predicted
+        speakers = np.array([u.person for _, u in self.tested])
+        answers = self.means if baseline else self.predicted
         for name, reference, predicted in zip(self.dimensions, self.reference.T, answers.T, strict=True):
             rated = ~np.isnan(reference)
             yield {"dimension": name} | agreement.figures(reference[rated], predicted[rated], speakers[rated])
@@ -59,34 +65,55 @@ class Rated:
 
 class DimensionSection:
     def __init__(self, plan: Plan, rows: list[Row]) -> None:
-        task, self.rated = rows[0].task, [Rated(row) for row in rows]
+        task = rows[0].task
+        synthetic = provenance.is_synthetic(plan, task)
+        self.rated = [Rated(row) for row in rows]
         self.records = [
-            {"task": task.name, "system": own.row.system, "speaker_norm": own.row.norm, **figures}
-            | {"predictions": own.file, "folds": task.protocol, "trained_on": provenance.trained_on(plan, own.row)}
-            | {"synthetic": provenance.is_synthetic(plan, task), "seed": plan.experiment.seed}
-            for own in self.rated
-            for figures in own.figures()
+            {
+                "task": task.name,
+                "system": rated.row.system,
+                "speaker_norm": rated.row.norm,
+                **figures,
+                "predictions": rated.file,
+                "folds": task.protocol,
+                "trained_on": provenance.trained_on(plan, rated.row),
+                "synthetic": synthetic,
+                "seed": plan.experiment.seed,
+            }
+            for rated in self.rated
+            for figures in rated.figures()
         ]
         guesses = [
             {"system": BASELINE, **figures, "interval": None} for figures in self.rated[0].figures(baseline=True)
         ]
         self.table = Table(
-            task.name,
-            task.name + " (SYNTHETIC voices)" * provenance.is_synthetic(plan, task),
-            ["system", "dimension", "n", "CCC (95% interval)", "Pearson's r", "RMSE"],
-            [_cells(record) for record in sorted(self.records + guesses, key=lambda record: record["dimension"])],
-            [f"Folds: {task.protocol}.", NOTE],
-            list(dict.fromkeys(note for row in rows for note in provenance.corpus_notes(plan, row))),
+            name=task.name,
+            title=f"{task.name} (SYNTHETIC voices)" if synthetic else task.name,
+            header=["system", "dimension", "n", "CCC (95% interval)", "Pearson's r", "RMSE"],
+            rows=[_cells(record) for record in sorted(self.records + guesses, key=lambda record: record["dimension"])],
+            notes=[f"Folds: {task.protocol}.", NOTE],
+            remarks=list(dict.fromkeys(note for row in rows for note in provenance.corpus_notes(plan, row))),
         )
-        if untaught := {name for fold in task.folds for name in fold.test.ratings}.difference(task.dimensions):
+        untested = {name for fold in task.folds for name in fold.test.ratings}.difference(task.dimensions)
+        if untested:
             self.table.remarks.append(
-                f"Not tested, as a fold has no rating to learn from: {', '.join(sorted(untaught))}."
+                f"Not tested, as a fold has no rating to learn from: {', '.join(sorted(untested))}."
             )
-        shown = min(self.rated, key=lambda own: (*PREFERRED, own.row.system).index(own.row.system))
+        shown = min(self.rated, key=_preference)
         self.plots = [
-            Plot(task.name, f"{task.name}-{column + 1}", f"{name}, by {shown.row.system}", _scatter(shown, column))
+            Plot(
+                task=task.name,
+                name=f"{task.name}-{column + 1}",
+                caption=f"{name}, by {shown.row.system}",
+                figure=_scatter(shown, column),
+            )
             for column, name in enumerate(shown.dimensions)
         ]
+
+
+def _preference(rated: Rated) -> int:
+    system = rated.row.system
+    return PREFERRED.index(system) if system in PREFERRED else len(PREFERRED)
 
 
 def _cells(record: Settings) -> list[str]:
@@ -96,9 +123,13 @@ def _cells(record: Settings) -> list[str]:
 
 
 def _scatter(rated: Rated, column: int) -> Figure:
-    figure, step, name = new_figure(), -(-len(rated.tested) // MAX_POINTS), rated.dimensions[column]
-    axes, reference = figure.subplots(), rated.reference[:, column]
-    axes.plot(ends := [np.nanmin(reference), np.nanmax(reference)], ends, ":", color="grey")
+    name = rated.dimensions[column]
+    reference = rated.reference[:, column]
+    step = math.ceil(len(reference) / MAX_POINTS)
+    figure = new_figure()
+    axes = figure.subplots()
+    diagonal = [np.nanmin(reference), np.nanmax(reference)]
+    axes.plot(diagonal, diagonal, ":", color="grey")
     axes.scatter(reference[::step], rated.predicted[::step, column], s=8, color=colour(1), alpha=0.6, linewidths=0)
     axes.set(xlabel=f"reference {name}", ylabel=f"predicted {name}")
     return figure

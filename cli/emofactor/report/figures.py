@@ -1,7 +1,7 @@
 """The plots of the report."""
 
+import math
 import unicodedata
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +11,16 @@ from scipy.special import ndtri
 from emofactor.recipe.plan import Plan
 from emofactor.report.outcome import Outcome, preferred
 from emofactor.store.rows import Rows
+from emofactor.util.arrays import Array
 from emofactor.util.drawing import colour, new_figure
 
-MAX_LINES, MAX_SPEAKER_NAMES, MAX_POINTS, MAX_NUMBERED_CLASSES = 6, 24, 1_500, 10
-MAX_SIDE_BY_SIDE, MAX_NAME_WIDTH = 5, 14  # classes; Latin letters
+MAX_LINES = 6
+MAX_SPEAKER_NAMES = 24
+MAX_POINTS = 1_500
+MAX_NUMBERED_CLASSES = 10  # with more, a confusion matrix has colours only
+MAX_SIDE_BY_SIDE = 5  # with more classes, confusion matrices stand below each other
+MAX_NAME_WIDTH = 14  # in Latin letters
+MARKERS = "osD^vP"  # one for each line
 DET_PERCENTS = np.array([0.2, 1, 5, 10, 20, 40, 60, 80])
 
 
@@ -33,42 +39,48 @@ def for_papers(outcomes: dict[tuple[str, str, str], Outcome]) -> list[Plot]:
 
 def for_task(plan: Plan, outcomes: list[Outcome]) -> list[Plot]:
     task = outcomes[0].task.name
-    return [Plot(task, f"{task}-{name}", caption, figure) for name, caption, figure in _of_task(plan, outcomes)]
+    plots = []
 
+    def add(name: str, caption: str, figure: Figure) -> None:
+        plots.append(Plot(task, f"{task}-{name}", caption, figure))
 
-def _of_task(plan: Plan, outcomes: list[Outcome]) -> Iterator[tuple[str, str, Figure]]:
-    """(name, caption, figure)"""
     ranked = preferred(outcomes)
     shown = ranked[:MAX_LINES]
-    yield "confusion", "Confusions, in percent of each true class", _confusions(shown[:4])
-    yield "speakers", "Accuracy by speaker", _by_speaker(shown)
-    yield "det", "DET curves: every recording is a trial for every class", det_curves({o.label: o for o in shown})
-    if calibrated := [o for o in ranked if o.calibrated][:MAX_LINES]:
-        yield "reliability", "Reliability; a marker's area shows its share of the recordings", _reliability(calibrated)
-    for outcome in reversed(outcomes):
-        if outcome.system == "ef-gb" and not outcome.task.unit:
-            yield (
-                "factors",
-                f"Emotion factors of the test recordings ({outcome.norm}), on two principal axes",
-                _factor_map(plan, outcome),
-            )
-            break
+    add("confusion", "Confusions, in percent of each true class", _confusions(shown[:4]))
+    add("speakers", "Accuracy by speaker", _by_speaker(shown))
+    add("det", "DET curves: every recording is a trial for every class", det_curves({o.label: o for o in shown}))
+    calibrated = [o for o in ranked if o.calibrated][:MAX_LINES]
+    if calibrated:
+        add("reliability", "Reliability; a marker's area shows its share of the recordings", _reliability(calibrated))
+    with_factors = [o for o in outcomes if o.system == "ef-gb" and not o.task.unit]
+    if with_factors:
+        outcome = with_factors[-1]
+        caption = f"Emotion factors of the test recordings ({outcome.norm}), on two principal axes"
+        add("factors", caption, _factor_map(plan, outcome))
+    return plots
 
 
 def _width(text: str) -> int:
-    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
+    """In Latin letters. An East Asian one is as wide as two."""
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
 
 
 def _short(name: str) -> str:
-    """Its start and its end, where names tend to differ."""
+    """Cut out the middle of a long name, because names tend to differ at their ends."""
     room = MAX_NAME_WIDTH * len(name) // max(_width(name), 1)
-    return name if len(name) <= room else f"{name[: room // 2]}…{name[-((room - 1) // 2) :]}"
+    if len(name) <= room:
+        return name
+    head = room // 2
+    tail = (room - 1) // 2
+    return f"{name[:head]}…{name[-tail:]}"
 
 
 def _add_legend(figure: Figure, handles: list[Any], labels: list[str]) -> None:
-    """Above the plot, which keeps its height."""
-    columns = max(1, min(len(labels), 58 // (max(map(_width, labels)) + 6)))
-    figure.set_figheight(figure.get_figheight() + 0.14 * -(-len(labels) // columns))
+    """Put the legend above the plot, and make the figure taller by as much."""
+    entry_width = max(map(_width, labels)) + 6  # in letters, of which a line has 58
+    columns = max(1, min(len(labels), 58 // entry_width))
+    lines = math.ceil(len(labels) / columns)
+    figure.set_figheight(figure.get_figheight() + 0.14 * lines)
     figure.legend(handles, labels, loc="outside upper center", ncols=columns)
 
 
@@ -77,9 +89,9 @@ def _confusions(outcomes: list[Outcome]) -> Figure:
     names = [_short(name) for name in outcomes[0].classes]
     side_by_side = len(names) <= MAX_SIDE_BY_SIDE and len(outcomes) % 2 == 0
     columns = 2 if side_by_side and all(len(outcome.label) <= 22 for outcome in outcomes) else 1
-    panel = 0.3 + min(len(names), 30) * (0.2 if len(names) <= MAX_SIDE_BY_SIDE else 0.14)
-    lines = min(len(outcomes) // columns, max(1, int(5.5 // panel)))
-    figure = new_figure(height=0.8 + lines * panel)
+    panel_inches = 0.3 + min(len(names), 30) * (0.2 if len(names) <= MAX_SIDE_BY_SIDE else 0.14)
+    lines = min(len(outcomes) // columns, max(1, int(5.5 // panel_inches)))
+    figure = new_figure(height=0.8 + lines * panel_inches)
     grid = figure.subplots(lines, columns, sharex=True, sharey=True, squeeze=False).ravel()
     for axes, outcome in zip(grid, outcomes, strict=False):
         shares = 100 * outcome.confusion / np.maximum(outcome.confusion.sum(axis=1, keepdims=True), 1)
@@ -92,7 +104,9 @@ def _confusions(outcomes: list[Outcome]) -> Figure:
         axes.set_yticks(ticks, names, size=min(8, 280 / len(names)))
         axes.set(ylim=(len(shares), 0), title=outcome.label)
         axes.tick_params(length=0)
-        for row, column in np.argwhere(shares >= 0.5) if len(shares) <= MAX_NUMBERED_CLASSES else ():
+        if len(shares) > MAX_NUMBERED_CLASSES:
+            continue
+        for row, column in np.argwhere(shares >= 0.5):
             ink = "white" if shares[row, column] > 55 else "black"
             axes.text(
                 ticks[column],
@@ -110,13 +124,14 @@ def _confusions(outcomes: list[Outcome]) -> Figure:
 
 
 def _by_speaker(outcomes: list[Outcome]) -> Figure:
-    figure, speakers = new_figure(), outcomes[0].speakers
+    speakers = outcomes[0].speakers
     outcomes = [outcome for outcome in outcomes if outcome.speakers == speakers]
+    figure = new_figure()
     axes = figure.subplots()
     for index, outcome in enumerate(outcomes):
         places = np.arange(len(speakers)) + 0.6 * (index / len(outcomes) - 0.4)
         axes.plot(
-            places, outcome.speaker_accuracy, "osD^vP"[index], markersize=3, color=colour(index), label=outcome.label
+            places, outcome.speaker_accuracy, MARKERS[index], markersize=3, color=colour(index), label=outcome.label
         )
     if len(speakers) <= MAX_SPEAKER_NAMES:
         axes.set_xticks(range(len(speakers)), [_short(name) for name in speakers], rotation=90, size=7)
@@ -127,8 +142,10 @@ def _by_speaker(outcomes: list[Outcome]) -> Figure:
 
 
 def det_curves(outcomes: dict[str, Outcome]) -> Figure:
-    figure, ticks = new_figure(), ndtri(DET_PERCENTS / 100)
-    axes, labels = figure.subplots(), [f"{percent:g}" for percent in DET_PERCENTS]
+    figure = new_figure()
+    axes = figure.subplots()
+    ticks = ndtri(DET_PERCENTS / 100)  # both axes are in normal deviates
+    labels = [f"{percent:g}" for percent in DET_PERCENTS]
     for index, (label, outcome) in enumerate(outcomes.items()):
         false_alarms, misses = ndtri(np.clip(outcome.detection_errors, 1e-4, 1 - 1e-4))
         axes.plot(
@@ -162,6 +179,14 @@ def _reliability(outcomes: list[Outcome]) -> Figure:
     return figure
 
 
+def _on_principal_axes(factors: Array) -> Array:
+    """Project onto the two directions of most variance."""
+    centred = factors - factors.mean(axis=0)
+    centred = np.pad(centred, ((0, 0), (0, 1)))  # add a column of zeros, because two classes give only one factor
+    directions = np.linalg.eigh(centred.T @ centred).eigenvectors[:, ::-1]
+    return centred @ directions[:, :2]
+
+
 def _factor_map(plan: Plan, outcome: Outcome) -> Figure:
     name = plan.config.systems[outcome.system].vectors[0]
     folds = [
@@ -174,12 +199,9 @@ def _factor_map(plan: Plan, outcome: Outcome) -> Figure:
     widest = max(fold.shape[1] for fold in folds)
     kept = np.concatenate([np.full(len(fold), fold.shape[1] == widest) for fold in folds])
     factors = np.vstack([fold for fold in folds if fold.shape[1] == widest])
-    factors = np.pad(factors - factors.mean(axis=0), ((0, 0), (0, 1)))  # two classes give only one factor
-    step = -(-len(factors) // MAX_POINTS)
-    points, reference = (
-        (factors @ np.linalg.eigh(factors.T @ factors)[1][:, :-3:-1])[::step],
-        outcome.reference[kept][::step],
-    )
+    step = math.ceil(len(factors) / MAX_POINTS)
+    points = _on_principal_axes(factors)[::step]
+    reference = outcome.reference[kept][::step]
     figure = new_figure()
     axes = figure.subplots()
     groups = [points[reference == index] for index in range(len(outcome.classes))]

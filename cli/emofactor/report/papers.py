@@ -22,6 +22,7 @@ def _papers() -> Settings:
 
 
 def paper_norm(system: str) -> str:
+    """The speaker normalisation that the system has in its paper."""
     return "pooled" if system in _papers()["first"] else "none"
 
 
@@ -31,15 +32,23 @@ def paper_figure(task: str, system: str, measure: str = "") -> float | None:
     if system in papers["first"]:
         figures = papers["first"][system]
         if measure == "relative_loss" and task in figures:
-            return 100 * (1 - figures[task] / figures[task.partition("-to-")[2]])
+            return 100 * (1 - figures[task] / figures[_test_side(task)])
         return figures.get(task)
-    columns = papers["second_eer" if measure == "eer" else "second"].get(system.replace("twolevel", "ivector"))
-    return columns[papers["second_columns"].index(task)] if columns and task in papers["second_columns"] else None
+    by_system = papers["second_eer" if measure == "eer" else "second"]
+    row = by_system.get(system.replace("twolevel", "ivector"))
+    if not row or task not in papers["second_columns"]:
+        return None
+    return row[papers["second_columns"].index(task)]
+
+
+def _test_side(task: str) -> str:
+    """'emodb4' for 'ravdess4-to-emodb4'; empty for a task within one corpus."""
+    return task.partition("-to-")[2]
 
 
 def relative_loss(outcome: Outcome, outcomes: dict[tuple[str, str, str], Outcome]) -> float | None:
-    """Against the same system trained on the test corpus, if that row scored the same recordings."""
-    within = outcomes.get((outcome.task.name.partition("-to-")[2], outcome.system, outcome.norm))
+    """The percentage of accuracy lost by training on another corpus, if both rows tested the same utterances."""
+    within = outcomes.get((_test_side(outcome.task.name), outcome.system, outcome.norm))
     if not within or not within.figures["accuracy"] or within.figures["n"] != outcome.figures["n"]:
         return None
     return 100 * (1 - outcome.figures["accuracy"] / within.figures["accuracy"])
@@ -47,35 +56,41 @@ def relative_loss(outcome: Outcome, outcomes: dict[tuple[str, str, str], Outcome
 
 class PaperTables:
     def __init__(self, plan: Plan, outcomes: dict[tuple[str, str, str], Outcome]) -> None:
-        self.plan, self.outcomes = plan, outcomes
+        self.plan = plan
+        self.outcomes = outcomes
         self.tasks = list(dict.fromkeys([*plan.tasks.listed(), *(task for task, _, _ in outcomes)]))
 
     def __iter__(self) -> Iterator[Table]:
         for spec in _papers()["tables"]:
-            if not any(fnmatch(spec["name"], pattern) for pattern in self.plan.recipe.tables):
-                continue
-            two_level = self.plan.recipe.joins_languages and not spec["tasks"].startswith("lid")
-            systems = [system.replace("ivector", "twolevel") if two_level else system for system in spec["systems"]]
-            tasks = [task for task in self.tasks if re.fullmatch(spec["tasks"], task) and self._shown(task, systems)]
-            ran = [
-                o
-                for task in tasks
-                for system in systems
-                if (o := self.outcomes.get((task, system, paper_norm(system))))
-            ]
-            if not ran:
-                continue
-            table = Table(
-                spec["name"],
-                spec["title"],
-                [],
-                [],
-                [spec["note"], *dict.fromkeys(f"{o.task.name}: {o.task.protocol}." for o in ran)],
-            )
-            (self._fill_recall if spec["measure"] == "recall" else self._fill)(table, tasks, systems, spec["measure"])
-            remarks = table.remarks + [note for o in ran for note in corpus_notes(self.plan, o.row)]
-            table.notes, table.remarks = list(dict.fromkeys(table.notes)), list(dict.fromkeys(remarks))
-            yield table
+            is_wanted = any(fnmatch(spec["name"], pattern) for pattern in self.plan.recipe.tables)
+            table = self._table(spec) if is_wanted else None
+            if table:
+                yield table
+
+    def _table(self, spec: Settings) -> Table | None:
+        """The table that an entry of conf/papers.yaml describes; None if none of its cells was run."""
+        systems = spec["systems"]
+        if self.plan.recipe.joins_languages and not spec["tasks"].startswith("lid"):
+            systems = [system.replace("ivector", "twolevel") for system in systems]
+        tasks = [task for task in self.tasks if re.fullmatch(spec["tasks"], task) and self._shown(task, systems)]
+        cells = [self._outcome(task, system) for task in tasks for system in systems]
+        ran = [outcome for outcome in cells if outcome]
+        if not ran:
+            return None
+
+        protocols = [f"{o.task.name}: {o.task.protocol}." for o in ran]
+        table = Table(name=spec["name"], title=spec["title"], header=[], rows=[], notes=[spec["note"], *protocols])
+        if spec["measure"] == "recall":
+            self._fill_recall(table, tasks, systems[0])
+        else:
+            self._fill(table, tasks, systems, spec["measure"])
+        table.remarks += [note for o in ran for note in corpus_notes(self.plan, o.row)]
+        table.notes = list(dict.fromkeys(table.notes))
+        table.remarks = list(dict.fromkeys(table.remarks))
+        return table
+
+    def _outcome(self, task: str, system: str) -> Outcome | None:
+        return self.outcomes.get((task, system, paper_norm(system)))
 
     def _shown(self, task: str, systems: list[str]) -> bool:
         """A missing corpus keeps its column where the paper has one."""
@@ -86,6 +101,7 @@ class PaperTables:
         return stands_in or task == "lid-commonvoice" or any(paper_figure(task, system) for system in systems)
 
     def _absence(self, table: Table, task: str, system: str) -> str:
+        """The text of a cell that has no figure. The reason goes into the table's remarks."""
         for key, cell in (((task, ""), "no corpus"), ((task, system), "not installed")):
             if key in self.plan.absent:
                 table.remarks.append(f"{cell}: {self.plan.absent[key]}.")
@@ -94,19 +110,23 @@ class PaperTables:
         return "not run"
 
     def _paper_column(self, table: Table, task: str) -> tuple[str, str]:
+        """The paper's column for a task, and the mark that its figures get if the paper used another corpus."""
         if task not in _papers()["japanese_tasks"]:
             return task, ""
         table.notes.append(OTHER_CORPUS)
         return "japanese", " †"
 
     def _fill(self, table: Table, tasks: list[str], systems: list[str], measure: str) -> None:
-        table.header, table.rows = ["system"], [[system] for system in systems]
+        """A row for each system. Each task has a column of ours, and one of the paper's if it has figures."""
+        table.header = ["system"]
+        table.rows = [[system] for system in systems]
+        is_first_paper = systems[0] in _papers()["first"]
         for task in tasks:
             table.header.append(task)
             for row, system in zip(table.rows, systems, strict=True):
-                outcome = self.outcomes.get((task, system, paper_norm(system)))
+                outcome = self._outcome(task, system)
                 row.append(self._ours(outcome, measure) if outcome else self._absence(table, task, system))
-            column, mark = self._paper_column(table, task) if systems[0] not in _papers()["first"] else (task, "")
+            column, mark = (task, "") if is_first_paper else self._paper_column(table, task)
             figures = [paper_figure(column, system, measure) for system in systems]
             if any(figures):
                 table.header.append("paper")
@@ -118,17 +138,19 @@ class PaperTables:
         spread = f" ± {outcome.figures['spread']:.1f}" if measure == "uar" and outcome.task.repeats else ""
         return "no match" if value is None else f"{value:.1f}{spread}".replace("-", "−")
 
-    def _fill_recall(self, table: Table, tasks: list[str], systems: list[str], measure: str) -> None:
-        table.header = [systems[0], *RECALL_COLUMNS]
+    def _fill_recall(self, table: Table, tasks: list[str], system: str) -> None:
+        """One system's recall of each emotion. Each task has a row of ours, and one of the paper's if it has one."""
+        table.header = [system, *RECALL_COLUMNS]
+        paper_columns = _papers()["second_columns"]
+        backend = system.partition("-")[2]
         for task in tasks:
-            if outcome := self.outcomes.get((task, systems[0], "none")):
+            if outcome := self.outcomes.get((task, system, "none")):
                 recall = outcome.figures["recall"] | {"mean": outcome.figures["uar"]}
-                table.rows.append([task, *(f"{recall[name]:.1f}" if name in recall else "" for name in RECALL_COLUMNS)])
+                cells = [f"{recall[name]:.1f}" if name in recall else "" for name in RECALL_COLUMNS]
             else:
-                table.rows.append([task, *[self._absence(table, task, systems[0])] * len(RECALL_COLUMNS)])
+                cells = [self._absence(table, task, system)] * len(RECALL_COLUMNS)
+            table.rows.append([task, *cells])
             column, mark = self._paper_column(table, task)
-            if column in _papers()["second_columns"]:
-                figures = _papers()["second_recall"][systems[0].partition("-")[2]][
-                    _papers()["second_columns"].index(column)
-                ]
+            if column in paper_columns:
+                figures = _papers()["second_recall"][backend][paper_columns.index(column)]
                 table.rows.append([f"paper{mark}", *(f"{figure:.1f}" for figure in figures)])

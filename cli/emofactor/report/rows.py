@@ -20,21 +20,24 @@ LEGEND = (
 
 
 def _paper(outcome: Outcome) -> float | None:
-    return (
-        papers.paper_figure(outcome.task.name, outcome.system)
-        if outcome.norm == papers.paper_norm(outcome.system)
-        else None
-    )
+    """The paper's figure for this row, if it has the paper's speaker normalisation."""
+    if outcome.norm != papers.paper_norm(outcome.system):
+        return None
+    return papers.paper_figure(outcome.task.name, outcome.system)
 
 
 def _reaches_paper(outcome: Outcome) -> Settings | None:
-    if not outcome.task.repeats or (figure := _paper(outcome)) is None:
+    """For a task of random splits: how often one split reaches the paper's figure."""
+    figure = _paper(outcome)
+    if not outcome.task.repeats or figure is None:
         return None
-    return splits.reaching(outcome.uar_by_fold, figure, outcome.figures["n"] / len(outcome.row.folds))
+    tested_per_split = outcome.figures["n"] / len(outcome.row.folds)
+    return splits.reaching(outcome.uar_by_fold, figure, tested_per_split)
 
 
 def record(plan: Plan, outcome: Outcome, outcomes: dict[tuple[str, str, str], Outcome]) -> Settings:
     loss = papers.relative_loss(outcome, outcomes)
+    reaches = _reaches_paper(outcome)
     return {
         "task": outcome.task.name,
         "system": outcome.system,
@@ -42,7 +45,7 @@ def record(plan: Plan, outcome: Outcome, outcomes: dict[tuple[str, str, str], Ou
         **outcome.figures,
         **({} if loss is None else {"relative_loss": loss}),
         "paper": _paper(outcome),
-        **({"reaches_paper": reaches} if (reaches := _reaches_paper(outcome)) else {}),
+        **({"reaches_paper": reaches} if reaches else {}),
         "predictions": f"predictions/{outcome.name}.csv",
         "folds": outcome.task.protocol,
         "trained_on": provenance.trained_on(plan, outcome.row),
@@ -61,16 +64,17 @@ def task_table(plan: Plan, outcomes: list[Outcome], guesses: list[Settings]) -> 
     rows = [[o.system, o.norm, *_cells(o.figures | {"paper": _paper(o)})] for o in outcomes]
     rows += [[guess["baseline"], "", *_cells(guess)] for guess in guesses]
     notes = [f"Folds: {o.task.protocol}." for o in outcomes]
-    notes += ["Oracle segmentation uses the test labels by design."] * (task.unit == "oracle")
-    notes += [f"Precision and F1 are means over the classes; {baselines.NOTE}"]
-    used = [index for index in range(len(header)) if any(row[index] for row in rows)]
+    if task.unit == "oracle":
+        notes.append("Oracle segmentation uses the test labels by design.")
+    notes.append(f"Precision and F1 are means over the classes; {baselines.NOTE}")
+    filled = [column for column in range(len(header)) if any(row[column] for row in rows)]
     return Table(
-        task.name,
-        task.name + " (SYNTHETIC voices)" * provenance.is_synthetic(plan, task),
-        [header[i] for i in used],
-        [[row[i] for i in used] for row in rows],
-        list(dict.fromkeys(notes)),
-        list(dict.fromkeys(note for o in outcomes for note in provenance.corpus_notes(plan, o.row))),
+        name=task.name,
+        title=f"{task.name} (SYNTHETIC voices)" if provenance.is_synthetic(plan, task) else task.name,
+        header=[header[column] for column in filled],
+        rows=[[row[column] for column in filled] for row in rows],
+        notes=list(dict.fromkeys(notes)),
+        remarks=list(dict.fromkeys(note for o in outcomes for note in provenance.corpus_notes(plan, o.row))),
     )
 
 
@@ -90,31 +94,34 @@ def _cells(figures: Settings) -> list[str]:
 
 def splits_table(outcomes: list[Outcome]) -> Table:
     task = outcomes[0].task
-    rows = [
-        [
-            o.system,
-            f"{o.figures['uar']:.1f} ± {o.figures['spread']:.1f}",
-            f"{o.uar_by_fold.max():.1f}",
-            f"{_paper(o):.1f}",
-            f"{reaches['reached']} of {reaches['splits']}",
-            f"{reaches['estimate']:.1f}",
-        ]
-        for o in outcomes
-        if (reaches := _reaches_paper(o))
-    ]
-    return Table(
-        f"{task.name}-splits",
-        f"{task.name}: how often one split reaches the paper's mean recall",
-        ["system", "mean recall", "best split", "paper", "splits that reach it", "estimated share (%)"],
-        rows,
-        [
+    table = Table(
+        name=f"{task.name}-splits",
+        title=f"{task.name}: how often one split reaches the paper's mean recall",
+        header=["system", "mean recall", "best split", "paper", "splits that reach it", "estimated share (%)"],
+        rows=[],
+        notes=[
             *dict.fromkeys(f"Folds: {o.task.protocol}." for o in outcomes),
             "The estimate is for one more split. It follows from the splits' mean and standard deviation,"
             " by Student's t. A small share means that a lucky split does not explain the paper's figure.",
         ],
-        [f"More splits give a firmer estimate: 'tasks: {{{task.name}: {{repeats: 40}}}}' in a --config file."]
-        * (len(task.folds) < FEW_SPLITS),
     )
+    for outcome in outcomes:
+        if reaches := _reaches_paper(outcome):
+            table.rows.append(
+                [
+                    outcome.system,
+                    f"{outcome.figures['uar']:.1f} ± {outcome.figures['spread']:.1f}",
+                    f"{outcome.uar_by_fold.max():.1f}",
+                    f"{_paper(outcome):.1f}",
+                    f"{reaches['reached']} of {reaches['splits']}",
+                    f"{reaches['estimate']:.1f}",
+                ]
+            )
+    if len(task.folds) < FEW_SPLITS:
+        table.remarks.append(
+            f"More splits give a firmer estimate: 'tasks: {{{task.name}: {{repeats: 40}}}}' in a --config file."
+        )
+    return table
 
 
 def comparable(outcomes: list[Outcome]) -> list[tuple[Outcome, Outcome]]:
@@ -127,26 +134,27 @@ def comparable(outcomes: list[Outcome]) -> list[tuple[Outcome, Outcome]]:
 
 
 def differences(outcomes: list[Outcome]) -> list[Settings]:
-    return [
-        {
-            "task": a.task.name,
-            "row": [a.system, a.norm],
-            "less": [b.system, b.norm],
-            "accuracy": points,
-            "interval": interval,
-        }
-        for a, b in comparable(outcomes)
-        for points, interval in [a.trials.minus(b.trials)]
-    ]
+    return [_difference(row, less) for row, less in comparable(outcomes)]
+
+
+def _difference(row: Outcome, less: Outcome) -> Settings:
+    points, interval = row.trials.minus(less.trials)
+    return {
+        "task": row.task.name,
+        "row": [row.system, row.norm],
+        "less": [less.system, less.norm],
+        "accuracy": points,
+        "interval": interval,
+    }
 
 
 def differences_table(task: str, pairs: list[Settings]) -> Table:
     return Table(
-        f"{task}-differences",
-        f"{task}: paired differences in accuracy",
-        ["this row", "less this row", "points (95% interval)"],
-        [[", ".join(p["row"]), ", ".join(p["less"]), with_interval(p["accuracy"], p["interval"])] for p in pairs],
-        [
+        name=f"{task}-differences",
+        title=f"{task}: paired differences in accuracy",
+        header=["this row", "less this row", "points (95% interval)"],
+        rows=[[", ".join(p["row"]), ", ".join(p["less"]), with_interval(p["accuracy"], p["interval"])] for p in pairs],
+        notes=[
             "Two systems differ when the interval of their difference leaves out 0."
             " The intervals are not corrected for the number of pairs."
         ],

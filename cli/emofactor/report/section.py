@@ -9,13 +9,19 @@ from emofactor.report.suspect_labels import SuspectLabels, judge_among
 
 class Section:
     def __init__(self, plan: Plan, own: list[Outcome], outcomes: dict[tuple[str, str, str], Outcome]) -> None:
-        by_column, judge = ByColumn(own), judge_among(own)
+        """`own` are the rows of this task. `outcomes` are those of all tasks, by task, system and normalisation."""
+        by_column = ByColumn(own)
         self.records = {o: rows.record(plan, o, outcomes) | {"groups": by_column.records[o]} for o in own}
-        self.baselines, self.differences = baselines.records(own[0]), rows.differences(own)
+        self.baselines = baselines.records(own[0])
+        self.differences = rows.differences(own)
+        judge = judge_among(own)
         self.suspects = SuspectLabels(judge) if judge else None
+
         self.table = rows.task_table(plan, own, self.baselines)
-        self.table.remarks += [self.suspects.note()] if self.suspects else []
+        if self.suspects:
+            self.table.remarks.append(self.suspects.note())
         self.splits_table = rows.splits_table(own)
-        self.groups_table, self.all_groups_table = by_column.of_leading_row(), by_column.of_all_rows()
+        self.groups_table = by_column.of_leading_row()
+        self.all_groups_table = by_column.of_all_rows()
         self.differences_table = rows.differences_table(own[0].task.name, self.differences)
         self.main_tables = [table for table in (self.table, self.splits_table, self.groups_table) if table.rows]

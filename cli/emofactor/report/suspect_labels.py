@@ -1,7 +1,8 @@
-"""The recordings whose labels the held-out scores doubt most."""
+"""The utterances whose labels are most likely wrong, by the scores of models that never trained on them."""
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,23 +16,34 @@ SHOWN = 15
 
 
 def judge_among(outcomes: list[Outcome]) -> Outcome | None:
-    """The best row without speaker normalisation, if the task is one corpus's emotions as they were recorded."""
+    """The row whose scores judge the labels: the best one without speaker normalisation.
+
+    Only a task of one corpus's emotions, on clean speech, has a judge.
+    """
     task = outcomes[0].task
     if task.target != "emotion" or task.condition != CLEAN or "-to-" in task.name:
         return None
     return max((o for o in outcomes if o.norm == "none"), key=lambda o: o.figures["uar"], default=None)
 
 
+class Suspect(NamedTuple):
+    utterance: Utterance
+    suggested: str  # the best class other than its label
+    log_odds: float  # of that class against the label
+
+
 class SuspectLabels:
     def __init__(self, outcome: Outcome) -> None:
-        self.outcome, self.file = outcome, f"tables/{outcome.task.name}-suspects.csv"
-        _, first, places, counts = np.unique_all(outcome.trials.recordings)
-        scores = np.full((len(first), len(outcome.classes)), -np.inf)
-        np.logaddexp.at(scores, places, outcome.log_probabilities)
-        scores -= np.log(counts)[:, None]  # a recording of several splits gets its mean scores
-        ranked = suspects.ranked(scores, outcome.reference[first])
+        self.outcome = outcome
+        self.file = f"tables/{outcome.task.name}-suspects.csv"
+        # An utterance that is tested in several splits gets its mean probabilities.
+        unique = np.unique_all(outcome.trials.recordings)
+        scores = np.full((len(unique.values), len(outcome.classes)), -np.inf)
+        np.logaddexp.at(scores, unique.inverse_indices, outcome.log_probabilities)
+        scores -= np.log(unique.counts)[:, None]
+        ranked = suspects.ranked(scores, outcome.reference[unique.indices])
         self.ranked = [
-            (outcome.utterances[first[row]], outcome.classes[suggested], float(log_odds))
+            Suspect(outcome.utterances[unique.indices[row]], outcome.classes[suggested], float(log_odds))
             for row, suggested, log_odds in zip(*ranked, strict=True)
         ]
         self.doubted = int((ranked.log_odds > 0).sum())
@@ -54,11 +66,11 @@ class SuspectLabels:
     def table(self) -> Table:
         shown = self.ranked[: min(SHOWN, self.doubted)]
         return Table(
-            "",
-            f"Suspect labels, by {self.outcome.label}",
-            ["speaker", "label", "suggested", "log odds", "recording"],
-            [[u.speaker, u.emotion, suggested, f"{log_odds:.1f}", u.where] for u, suggested, log_odds in shown],
-            [
+            name="",
+            title=f"Suspect labels, by {self.outcome.label}",
+            header=["speaker", "label", "suggested", "log odds", "recording"],
+            rows=[[u.speaker, u.emotion, suggested, f"{log_odds:.1f}", u.where] for u, suggested, log_odds in shown],
+            notes=[
                 f"Models that never trained on the recording prefer another class for {self.doubted} of"
                 f" {len(self.ranked)}. {self.file} ranks them all.",
                 "Listen before you change a label: the model may be the one that is wrong."
@@ -69,5 +81,10 @@ class SuspectLabels:
 
 
 def _address(u: Utterance) -> str:
-    span = f"#t={u.start:.3f}" + ("" if u.end is None else f",{u.end:.3f}")
-    return Path(u.path).absolute().as_uri() + span * bool(u.start or u.end)
+    """A link with which a browser plays the utterance."""
+    address = Path(u.path).absolute().as_uri()
+    if u.end:
+        return f"{address}#t={u.start:.3f},{u.end:.3f}"
+    if u.start:
+        return f"{address}#t={u.start:.3f}"
+    return address

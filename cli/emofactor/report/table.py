@@ -1,4 +1,4 @@
-"""A table of text, as Markdown, CSV and LaTeX. Whatever a cell holds stays text."""
+"""A table of text, as Markdown, CSV and LaTeX. Cells are escaped, so that none is taken for markup or a formula."""
 
 import re
 from dataclasses import dataclass, field
@@ -43,17 +43,25 @@ class Table:
         def text(value: str) -> str:
             return "".join(LATEX.get(character, character) for character in value)
 
-        header, *rows = (" & ".join(map(text, row)) + r" \\" for row in [self.header, *self.rows])
+        def line(row: list[str]) -> str:
+            return " & ".join(map(text, row)) + r" \\"
+
         caption = text(" ".join([f"{self.title}.", *self.notes]))
-        opening = [
+        alignment = "l" + "r" * (len(self.header) - 1)
+        lines = [
             r"\begin{table}",
             r"\centering",
             rf"\caption{{{caption}}}",
-            rf"\begin{{tabular}}{{l{'r' * (len(self.header) - 1)}}}",
+            rf"\begin{{tabular}}{{{alignment}}}",
+            r"\hline",
+            line(self.header),
+            r"\hline",
+            *map(line, self.rows),
+            r"\hline",
+            r"\end{tabular}",
+            r"\end{table}",
         ]
-        return "\n".join(
-            [*opening, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", r"\end{table}", ""]
-        )
+        return "\n".join(lines) + "\n"
 
 
 def markdown_text(text: str) -> str:
