@@ -1,5 +1,6 @@
 """Typed settings, and the base of front ends, representations and back ends."""
 
+import re
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Annotated, Any, ClassVar, Self, TypeVar
@@ -19,16 +20,17 @@ def _real(value: Any) -> Any:
 
 
 def _whole(value: Any) -> Any:
-    if isinstance(value, str) and tidy(value)[-4:-3] in (",", "."):
-        raise ValueError("it should be a whole number without separators")  # 1,000 is one or a thousand
+    if isinstance(value, str) and re.search(r"[,.].{3}$", tidy(value)):  # 1,000 could be one or a thousand
+        raise ValueError("it should be a whole number without separators")
     return _real(value)
 
 
 def _items(value: Any) -> Any:
+    """A list may be written as 'a, b, c'."""
     return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 
 
-# A settings file gives every value as text, as people type it.
+# A settings file gives every value as text. These types parse it as people type it.
 Tidied = BeforeValidator(lambda value: label(value) if isinstance(value, str) else value)
 Listed = BeforeValidator(_items)
 Name = Annotated[str, Tidied]
@@ -41,6 +43,7 @@ Cost = Annotated[Amount, Field(ge=1e-9, le=1e9)]
 
 
 class Section(BaseModel):
+    """A group of settings. It is frozen, and an unknown name is an error."""
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True, defer_build=True)
 
     @property
@@ -59,24 +62,32 @@ def validated(kind: type[Typed], values: object) -> Typed:
 
 
 def _in_words(problem: Any) -> str:
+    """One of pydantic's errors, for the user."""
+    setting = ".".join(map(str, problem["loc"]))
     reason = problem["msg"].removeprefix("Value error, ").replace("Input", "it", 1)
-    given = f" (it is '{problem['input']}')" * isinstance(problem["input"], str | int | float)
-    return f"'{'.'.join(map(str, problem['loc']))}': {reason}{given}"
+    if isinstance(problem["input"], str | int | float):
+        reason += f" (it is '{problem['input']}')"
+    return f"'{setting}': {reason}"
 
 
 class Component(Section):
-    """Its fields are its settings. `type` names the file, beside its base class, that defines it."""
+    """A front end, representation or back end. Its fields are its settings.
+
+    `type` names the file that defines it, in the package of its base class.
+    """
 
     type: str
-    extra: ClassVar[str] = ""  # the package's extra that installs
-    needs: ClassVar[tuple[str, ...]] = ()  # these modules
+    extra: ClassVar[str] = ""  # the pip extra that installs `needs`
+    needs: ClassVar[tuple[str, ...]] = ()  # optional modules that it imports
 
     @classmethod
     def of(cls, entry: Any) -> Self:
+        """Make the component that an entry of the settings describes."""
         if isinstance(entry, cls):
             return entry
         name = str(entry.get("type", "")).replace("-", "_")
-        if name.isidentifier() and find_spec(module := f"{cls.__module__}.{name}"):
+        module = f"{cls.__module__}.{name}"
+        if name.isidentifier() and find_spec(module):
             import_module(module)
             for subclass in cls.__subclasses__():
                 if subclass.__module__ == module:
