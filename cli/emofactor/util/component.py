@@ -44,6 +44,7 @@ Cost = Annotated[Amount, Field(ge=1e-9, le=1e9)]
 
 class Section(BaseModel):
     """A group of settings. It is frozen, and an unknown name is an error."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True, defer_build=True)
 
     @property
