@@ -12,14 +12,19 @@ def arrays_of(seed):
     return [rng.random(seed % 7, np.float32), rng.random((seed, 40)).T, np.arange(3, dtype=np.int8), rng.random(seed)]
 
 
-@pytest.mark.parametrize("kept", [False, True])
-def test_arrays_of_forked_workers_arrive_whole_and_stay_so(monkeypatch, kept):
-    """The later ones outgrow a slot; those that are kept use up all slots."""
-    monkeypatch.setattr("emofactor.util.handover.SLOT_BYTES", 10_000)
+@pytest.mark.parametrize("ahead", [1, 100], ids=["through files", "through the pipe"])
+@pytest.mark.parametrize("held", [False, True])
+def test_arrays_of_forked_workers_arrive_whole_and_stay_so(held, ahead):
+    seeds = [*range(30), *range(30, 0, -1)]  # short results follow long ones in the same file
     with closing(Workers(2, processes=True)) as workers:
-        results = workers.map(arrays_of, range(60))
-        for seed, arrays in enumerate(list(results) if kept else results):
+        results = workers.map(arrays_of, seeds, ahead)
+        for seed, arrays in zip(seeds, list(results) if held else results, strict=True):
             for ours, expected in zip(arrays, arrays_of(seed), strict=True):
                 assert_array_equal(ours, expected, strict=True)
                 assert ours.flags.writeable and ours.flags.aligned
-    assert seed == 59
+
+
+def test_two_maps_at_once_get_their_own_results():
+    with closing(Workers(2, processes=True)) as workers:
+        pairs = list(zip(workers.map(str, range(40)), workers.map(float, range(40)), strict=True))
+    assert pairs == [(str(number), float(number)) for number in range(40)]
