@@ -1,4 +1,4 @@
-"""Work that a recipe saves: one degraded copy, one Gram matrix, arrays kept in memory."""
+"""Work that a recipe saves: one degraded copy, one Gram matrix."""
 
 import shlex
 
@@ -14,7 +14,6 @@ from emofactor.report import provenance
 from emofactor.report.outcome import Outcome
 from emofactor.stages.job import Job
 from emofactor.store import archive
-from emofactor.store.kept import keeping
 from emofactor.store.rows import Rows
 from emofactor.system import settings, training
 from emofactor.util import memo
@@ -87,19 +86,6 @@ def test_two_outputs_that_trade_contents_are_both_recorded_as_they_now_are(tmp_p
     for job, value in zip(jobs, (1, 0), strict=True):
         header, tree = archive.read(job.output)
         assert (tree["value"], ledger.seen[job.output.name][1:]) == (value, [header.checksum, f"key{value}"])
-
-
-def test_kept_arrays_are_not_changed_by_their_readers_and_follow_their_file(tmp_path):
-    def write(value):
-        tree = {"utterances": ["a", "b"], "vectors": np.full((2, 3), value, np.float32)}
-        archive.write(tmp_path / "v.h5", archive.Header("factors"), tree)
-
-    with keeping():
-        for value in (1, 2):
-            write(value)
-            for _ in range(4):
-                assert_array_equal(table := Rows.of(tmp_path / "v.h5", ["b"]).table("vectors"), [[value] * 3])
-                table += 7
 
 
 def test_a_batch_streams_its_vectors_once_for_equal_fits_and_again_for_others(monkeypatch):

@@ -114,7 +114,7 @@ def recompress(path, name):
         file.create_dataset(name, data=file.pop(name)[()], compression="gzip", chunks=True)
 
 
-@pytest.mark.parametrize("kind", archive.SEALED)
+@pytest.mark.parametrize("kind", archive.UNEDITABLE)
 def test_a_changed_model_or_profile_is_refused_and_a_compressed_one_is_not(tmp_path, kind):
     archive.write(path := tmp_path / "a.h5", archive.Header(kind), {"values": np.arange(1000.0)})
     whole = path.read_bytes()
@@ -144,3 +144,13 @@ def test_any_recordings_of_any_shards_are_read_in_the_order_asked(recordings, ch
     folder, made = recordings
     keys = [list(made)[index] for index in chosen]
     assert_equal(Rows.of(folder, keys).frames(), [made[key] for key in keys])
+
+
+def test_rows_are_not_changed_by_their_readers_and_follow_their_file(tmp_path):
+    for value in (1, 2):
+        tree = {"utterances": ["a", "b"], "vectors": np.full((2, 3), value, np.float32)}
+        archive.write(tmp_path / "v.h5", archive.Header("factors"), tree)
+        for _ in range(3):
+            table = Rows.of(tmp_path / "v.h5", ["b"]).table("vectors")
+            assert_equal(table, [[value] * 3])
+            table += 7

@@ -15,7 +15,6 @@ from emofactor.recipe.plan import Plan
 from emofactor.stages import STAGES, in_recipe
 from emofactor.stages.job import Job
 from emofactor.store.atomic import partial_name
-from emofactor.store.kept import keeping
 from emofactor.util.cache import Cache
 from emofactor.util.errors import UserError
 from emofactor.util.progress import progress_bar
@@ -91,7 +90,7 @@ def _run_group(plan: Plan, jobs: list[Job], ledger: Ledger, nj: int, cluster: st
                 finished(job, *_execute((job, keys[job]), Cache(), workers, lambda share: show(done + share)))
             show(done := done + 1)
         if small:
-            with keeping(), closing(workers_for(small, nj, cluster, plan.work.root, alone=False)) as workers:
+            with closing(workers_for(small, nj, cluster, plan.work.root, alone=False)) as workers:
                 batches = [[(job, keys[job]) for job in batch] for batch in _batches(small, workers.count)]
                 for batch, results in zip(batches, workers.map(_execute_all, batches, ahead=256), strict=True):
                     for (job, _), result in zip(batch, results, strict=True):

@@ -1,7 +1,14 @@
-"""HDF5 archives: a header in the root's attributes, and nested plain arrays."""
+"""HDF5 archives: a header in the root's attributes, and nested plain arrays.
 
-import io
+An archive's checksum shows that its content has changed. Its seal shows how. The seal is a few spare bytes after the
+end of the HDF5 data, and the HDF5 library cuts them off whenever it writes to the file. So a changed archive that
+still has its seal was damaged, and one that has lost it was edited by a user's program.
+"""
+
 import json
+import logging
+import os
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,19 +18,36 @@ from typing import Any
 
 import h5py
 import numpy as np
-from xxhash import xxh3_128
 
 from emofactor import __version__
 from emofactor.store.atomic import replacing
+from emofactor.store.digests import ArrayHasher, array_digest, tree_digest
+from emofactor.store.hdf5 import DeferredErrorFile, load, member, open_hdf5, values
 from emofactor.util.arrays import Array, Tree
 from emofactor.util.errors import UserError
 from emofactor.util.fingerprint import file_state, fingerprint
 
+__all__ = [
+    "Header",
+    "member",
+    "open_hdf5",
+    "opened",
+    "read",
+    "read_header",
+    "tree_digest",
+    "values",
+    "verify",
+    "write",
+]
+
 FORMAT = "emofactor"
 FORMAT_VERSION = 2
-SEALED = ("model", "profile")  # these are refused if their checksum is wrong; other kinds may be edited
-MAX_ARRAY_BYTES, CHUNK_BYTES, HASHED_BYTES = 1 << 33, 1 << 20, 1 << 22
-READ_ERRORS = (OSError, KeyError, RuntimeError, json.JSONDecodeError, UnicodeError)
+UNEDITABLE = ("model", "profile")  # these kinds are refused after any change; users may edit the others
+CHUNK_BYTES = 1 << 20
+SEAL_BYTES = 13  # odd, so that no added array makes up for the lost seal
+_HASHING = threading.Lock()  # a thread waits for a checksum that another is already computing
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -35,31 +59,10 @@ class Header:
     checksum: str = field(default="", compare=False)  # of its settings and arrays when it was written
 
 
-class _Patient(io.FileIO):
-    """Keeps a failed write from the HDF5 library, which may crash on a full disk. `check` raises it later."""
-
-    error: OSError | None = None
-
-    def write(self, data: Any) -> int:
-        rest = memoryview(data).cast("B")
-        try:
-            while rest:
-                rest = rest[super().write(rest) :]
-        except OSError as error:
-            self.error = error
-        return len(data)
-
-    def truncate(self, size: int | None = None) -> int:
-        return 0 if self.error else super().truncate(size)
-
-    def check(self) -> None:
-        if self.error:
-            raise self.error
-
-
 def write(path: Path, header: Header, tree: Tree, blocks: Iterable[Tree] = (), durable: bool = True) -> str:
     """Returns the checksum. The arrays of `blocks` are joined end to end on disk, so they need not fit in memory."""
-    with replacing(path, durable) as target, _Patient(target.fileno(), "r+", closefd=False) as sink:
+    settings = json.dumps(header.settings)
+    with replacing(path, durable) as target, DeferredErrorFile(target.fileno(), "r+", closefd=False) as sink:
         with h5py.File(sink, "w", rdcc_nbytes=0) as file:
             file.attrs.update(
                 format=FORMAT,
@@ -67,120 +70,140 @@ def write(path: Path, header: Header, tree: Tree, blocks: Iterable[Tree] = (), d
                 written_by=__version__,
                 kind=header.kind,
                 fingerprint=header.fingerprint,
-                settings=json.dumps(header.settings),
+                settings=settings,
                 description=header.description,
+                sealed_size=0,
             )
-            digests = _store(file, tree, header)
-            growing: dict[str, _Growing] = {}
-            for block in blocks:
-                for name, array in block.items():
-                    if name not in growing:
-                        growing[name] = _Growing(file, name, array)
-                    growing[name].append(_finite(array, name, header))
-                sink.check()
-            digests |= {name: _described(array.dataset, array.hasher) for name, array in growing.items()}
-            file.attrs["checksum"] = written = fingerprint(json.loads(file.attrs["settings"]), fingerprint(digests))
+            digests = _write_tree(file, tree, header)
+            digests |= _write_blocks(file, blocks, header, sink)
+            checksum = fingerprint(json.loads(settings), fingerprint(digests))
+            file.attrs["checksum"] = checksum
+            sealed_size = file.id.get_filesize() + SEAL_BYTES
+            file.attrs.modify("sealed_size", sealed_size)  # in place, so the file does not grow
         sink.check()
-    return written
+        os.truncate(sink.fileno(), sealed_size)  # lengthens the file
+    return checksum
 
 
-def _finite(array: Array, name: str, header: Header) -> Array:
-    if array.dtype.kind == "f" and not np.isfinite(array).all():
-        raise UserError(f"{header.description or header.kind}: '{name}' is not finite; the data are too degenerate")
-    return array
-
-
-def _store(group: h5py.Group, tree: Tree, header: Header) -> dict[str, str]:
+def _write_tree(group: h5py.Group, tree: Tree, header: Header) -> dict[str, str]:
     """Returns the digest of each member."""
     digests = {}
     for name, value in sorted(tree.items()):
         if isinstance(value, dict):
-            digests[name] = fingerprint(_store(group.create_group(name), value, header))
+            digests[name] = fingerprint(_write_tree(group.create_group(name), value, header))
             continue
-        if (array := np.asarray(value)).dtype.kind in "UO":
+        array = np.asarray(value)
+        if array.dtype.kind in "UO":
             group.create_dataset(name, data=array.astype(object), dtype=h5py.string_dtype())
         else:
-            group.create_dataset(name, data=_finite(array, name, header))
-        digests[name] = _array_digest(array)
+            _require_finite(array, name, header)
+            group.create_dataset(name, data=array)
+        digests[name] = array_digest(array)
     return digests
 
 
-class _Growing:
+def _write_blocks(file: h5py.File, blocks: Iterable[Tree], header: Header, sink: DeferredErrorFile) -> dict[str, str]:
+    """Returns the digest of each array."""
+    arrays: dict[str, _GrowingArray] = {}
+    for block in blocks:
+        for name, rows in block.items():
+            _require_finite(rows, name, header)
+            if name not in arrays:
+                arrays[name] = _GrowingArray(file, name, rows)
+            arrays[name].append(rows)
+        sink.check()
+    return {name: array.digest() for name, array in arrays.items()}
+
+
+def _require_finite(array: Array, name: str, header: Header) -> None:
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        raise UserError(f"{header.description or header.kind}: '{name}' is not finite; the data are too degenerate")
+
+
+class _GrowingArray:
     """An array that is written a few rows at a time, and hashed on the way."""
 
-    def __init__(self, file: h5py.File, name: str, first: Array) -> None:
-        row = first.shape[1:]
-        layout = {"maxshape": (None, *row), "chunks": (max(1, min(len(first), CHUNK_BYTES // first[0].nbytes)), *row)}
-        self.dataset = file.create_dataset(name, (0, *row), first.dtype, fill_time="never", **layout)
-        self.hasher, self.length = xxh3_128(), 0
+    def __init__(self, file: h5py.File, name: str, first_rows: Array) -> None:
+        row_shape = first_rows.shape[1:]
+        chunk_rows = max(1, min(len(first_rows), CHUNK_BYTES // first_rows[0].nbytes))
+        self._dataset = file.create_dataset(
+            name,
+            shape=(0, *row_shape),
+            dtype=first_rows.dtype,
+            maxshape=(None, *row_shape),
+            chunks=(chunk_rows, *row_shape),
+            fill_time="never",
+        )
+        self._hasher = ArrayHasher()
+        self._length = 0
 
     def append(self, rows: Array) -> None:
-        self.length += len(rows)
-        self.dataset.resize(self.length, axis=0)
-        self.dataset[-len(rows) :] = rows
-        self.hasher.update(_bytes(rows))
+        self._length += len(rows)
+        self._dataset.resize(self._length, axis=0)
+        self._dataset[-len(rows) :] = rows
+        self._hasher.update(rows)
+
+    def digest(self) -> str:
+        return self._hasher.digest(self._dataset)
 
 
-def checksum(file: h5py.File) -> str:
-    """Of the content. Compressing or rechunking an archive does not change it."""
-    return fingerprint(header_of(file).settings, tree_digest(file))
-
-
-def tree_digest(tree: Tree | h5py.Group) -> str:
-    nodes = {name: member(tree, name) if isinstance(tree, h5py.Group) else tree[name] for name in tree}
-    return fingerprint(
-        {k: (tree_digest if isinstance(v, dict | h5py.Group) else _array_digest)(v) for k, v in nodes.items()}
-    )
-
-
-def _array_digest(node: Any) -> str:
-    array = node if isinstance(node, h5py.Dataset) else np.asarray(node)
-    if array.dtype.kind in "OSU":
-        return fingerprint(np.asarray(values(array) if isinstance(array, h5py.Dataset) else array).tolist())
-    hasher, step = xxh3_128(), max(1, len(array) * HASHED_BYTES // max(array.nbytes, 1)) if array.ndim else 0
-    for part in [np.s_[row : row + step] for row in range(0, len(array), step)] if step else [()]:
-        hasher.update(_bytes(array[part]))
-    return _described(array, hasher)
-
-
-def _described(array: Any, hasher: Any) -> str:
-    return f"{array.dtype.str} {array.shape} {hasher.hexdigest()}"
-
-
-def _bytes(array: Array) -> memoryview:
-    return np.ascontiguousarray(array).ravel().view(np.uint8).data
-
-
-@contextmanager
-def open_hdf5(path: Path) -> Iterator[h5py.File]:
-    """Any HDF5 file, unlocked: an archive is replaced whole, never changed in place."""
-    if not path.is_file():
-        raise UserError(f"{path}: no such file")
-    try:
-        with h5py.File(path, "r", locking=False, rdcc_nbytes=0) as file:
-            yield file
-    except READ_ERRORS as error:
-        raise UserError(f"{path} is cut short, damaged or not an HDF5 archive ({error})") from error
+def read(path: Path, *kinds: str) -> tuple[Header, Tree]:
+    """A whole archive of one of these kinds, unless it is damaged."""
+    with open_hdf5(path) as file:
+        header = checked_header(path, file, *kinds)
+        tree = load(file)
+        _refuse_damage(path, file, header, fingerprint(header.settings, tree_digest(tree)))
+    return header, tree
 
 
 @contextmanager
 def opened(path: Path, *kinds: str) -> Iterator[h5py.File]:
+    """An archive of one of these kinds, unless it is damaged."""
     with open_hdf5(path) as file:
-        checked(path, file, *kinds)
+        checked_header(path, file, *kinds)
+        verify(path)
         yield file
 
 
-def checked(path: Path, file: h5py.File, *kinds: str) -> Header:
+def read_header(path: Path, *kinds: str) -> Header:
+    """The arrays are checked only if this is a model or a profile."""
+    header = _read_header(path, file_state(path))
+    check_kind(path, header.kind, kinds)
+    return header
+
+
+@lru_cache(maxsize=4096)  # a job's facts are gathered for its fingerprint, and again for its run
+def _read_header(path: Path, state: str) -> Header:
+    with open_hdf5(path) as file:
+        header = checked_header(path, file)
+    if header.kind in UNEDITABLE:
+        verify(path)
+    return header
+
+
+def header_of(file: h5py.File) -> Header:
+    """A user's own program need give only the kind."""
     attributes = file.attrs
-    if str(attributes.get("format")) != FORMAT:
+    return Header(
+        kind=attributes.get("kind", ""),
+        fingerprint=attributes.get("fingerprint", ""),
+        settings=json.loads(attributes.get("settings") or "{}"),
+        description=attributes.get("description", ""),
+        checksum=attributes.get("checksum", ""),
+    )
+
+
+def checked_header(path: Path, file: h5py.File, *kinds: str) -> Header:
+    """Refuses files of other programs, of later releases, and of other kinds."""
+    if str(file.attrs.get("format")) != FORMAT:
         raise UserError(f"{path} is an HDF5 file, but not an emofactor archive")
-    if (version := attributes["format_version"]) not in range(1, FORMAT_VERSION + 1):
+    version = file.attrs["format_version"]
+    if version not in range(1, FORMAT_VERSION + 1):
         raise UserError(
             f"{path} has format version {version}, newer than this release's {FORMAT_VERSION}; upgrade emofactor"
         )
-    check_kind(path, (header := header_of(file)).kind, kinds)
-    if header.kind in SEALED and version > 1 and header.checksum != checksum(file):
-        raise UserError(f"{path} is damaged, or was edited: its checksum does not match its content")
+    header = header_of(file)
+    check_kind(path, header.kind, kinds)
     return header
 
 
@@ -189,45 +212,34 @@ def check_kind(path: Path, kind: str, kinds: tuple[str, ...]) -> None:
         raise UserError(f"{path} is an archive of kind '{kind}', where {' or '.join(map(repr, kinds))} is needed")
 
 
-def header_of(file: h5py.File) -> Header:
-    """A user's own program need give only the kind."""
-    kind, made_from, settings, description, written = (
-        file.attrs.get(name, "") for name in ("kind", "fingerprint", "settings", "description", "checksum")
-    )
-    return Header(kind, made_from, json.loads(settings or "{}"), description, written)
+def verify(path: Path) -> tuple[Header, str]:
+    """Refuses a damaged file. Returns its header, and the checksum of what it holds now."""
+    with _HASHING:
+        return _verify(path, file_state(path))
 
 
-def read_header(path: Path, *kinds: str) -> Header:
-    check_kind(path, (header := _header(path, file_state(path))).kind, kinds)
-    return header
-
-
-@lru_cache(maxsize=4096)  # a job's facts are gathered for its fingerprint, and again for its run
-def _header(path: Path, state: str) -> Header:
+@lru_cache(maxsize=4096)  # a file is hashed once, however many jobs read parts of it
+def _verify(path: Path, state: str) -> tuple[Header, str]:
     with open_hdf5(path) as file:
-        return checked(path, file)
+        header = header_of(file)
+        checksum = fingerprint(header.settings, tree_digest(file))
+        _refuse_damage(path, file, header, checksum)
+    return header, checksum
 
 
-def read(path: Path, *kinds: str) -> tuple[Header, Tree]:
-    with open_hdf5(path) as file:
-        return checked(path, file, *kinds), load(file)
-
-
-def load(group: h5py.Group) -> Tree:
-    return {name: load(node) if isinstance(node := member(group, name), h5py.Group) else values(node) for name in group}
-
-
-def member(group: h5py.Group, name: str) -> h5py.Group | h5py.Dataset:
-    """A group or an array that lies in this file; links could read any other."""
-    if (links := group.id.links).exists(name.encode()) and links.get_info(name.encode()).type != h5py.h5l.TYPE_HARD:
-        raise OSError(f"'{name}' is a link")
-    node = group[name]
-    if isinstance(node, h5py.Dataset) and (node.external or node.is_virtual):
-        raise OSError(f"'{name}' is stored in another file")
-    return node
-
-
-def values(dataset: h5py.Dataset) -> Any:
-    if dataset.nbytes > MAX_ARRAY_BYTES:
-        raise OSError(f"'{dataset.name}' is larger than {MAX_ARRAY_BYTES >> 30} GiB")
-    return dataset.asstr("utf-8")[()] if h5py.check_string_dtype(dataset.dtype) else dataset[()]
+def _refuse_damage(path: Path, file: h5py.File, header: Header, checksum: str) -> None:
+    """`checksum` is of what the file holds now."""
+    if checksum == header.checksum:
+        return
+    if header.kind in UNEDITABLE and file.attrs["format_version"] > 1:
+        raise UserError(f"{path} is damaged, or was edited: its checksum does not match its content")
+    if "checksum" not in file.attrs:  # a user's own archive, or one of format 1
+        return
+    if "sealed_size" not in file.attrs:  # release 0.2.0 set no seal
+        raise UserError(
+            f"{path} is damaged: its checksum does not match its content. Restore it or make it again."
+            " If you edited it yourself, delete its attribute 'checksum'"
+        )
+    if file.attrs["sealed_size"] == path.stat().st_size:
+        raise UserError(f"{path} is damaged: its checksum does not match its content. Restore it or make it again")
+    log.warning("%s was edited by another program, so it cannot be checked for damage", path)

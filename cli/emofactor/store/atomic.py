@@ -19,7 +19,7 @@ def partial_name(path: Path) -> Path:
 
 @contextmanager
 def replacing(path: Path, durable: bool = True) -> Iterator[BinaryIO]:
-    """`durable` waits for the disk, which only a power cut needs. What can be made again does not wait."""
+    """A `durable` file is flushed to the disk, to survive a power cut. Files that can be made again skip that."""
     partial = partial_name(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -33,9 +33,8 @@ def replacing(path: Path, durable: bool = True) -> Iterator[BinaryIO]:
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        remedy = "; free some space and run again, finished work is kept" * (
-            error.errno in (errno.ENOSPC, errno.EDQUOT)
-        )
+        disk_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        remedy = "; free some space and run again, finished work is kept" if disk_full else ""
         raise UserError(f"cannot write {path}: {error.strerror}{remedy}") from error
 
 

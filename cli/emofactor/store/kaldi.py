@@ -14,7 +14,9 @@ from emofactor.util.errors import UserError
 from emofactor.util.text import read_text
 
 SUFFIXES = (".ark", ".scp")
-BINARY_TYPES = {b"FV ": ("<f4", 1), b"DV ": ("<f8", 1), b"FM ": ("<f4", 2), b"DM ": ("<f8", 2)}
+BINARY_MARK = b"\0B"
+# An entry's token is F (float) or D (double), then V (vector) or M (matrix).
+BINARY_TOKENS = (b"FV ", b"DV ", b"FM ", b"DM ")
 
 
 def write_ark(path: Path, entries: Iterable[tuple[str, Array]]) -> None:
@@ -22,8 +24,11 @@ def write_ark(path: Path, entries: Iterable[tuple[str, Array]]) -> None:
         for key, array in entries:
             ark.write(f"{key} ".encode())
             index.write(f"{key} {path.absolute()}:{ark.tell()}\n".encode())
-            sizes = b"".join(struct.pack("<bi", 4, size) for size in array.shape)  # each after its own width
-            ark.write(b"\0B" + (b"FM " if array.ndim == 2 else b"FV ") + sizes + array.astype("<f4").tobytes())
+            ark.write(BINARY_MARK)
+            ark.write(b"FM " if array.ndim == 2 else b"FV ")
+            for size in array.shape:
+                ark.write(struct.pack("<bi", 4, size))  # Kaldi writes an integer's width in bytes before it
+            ark.write(array.astype("<f4").tobytes())
 
 
 def read_table(path: Path) -> list[tuple[str, Array]]:
@@ -59,18 +64,32 @@ def _from_scp(path: Path) -> Iterator[tuple[str, Array]]:
 
 
 def _array(ark: BinaryIO) -> Array:
-    if (start := ark.read(2)) != b"\0B":
-        text = start
-        while b"]" not in text and (line := ark.readline()):
-            text += line
-        inside = text[text.index(b"[") + 1 : text.index(b"]")]
-        rows = [row.split() for row in inside.strip().splitlines()]
-        return np.array(rows if b"\n" in inside else rows[0], np.float32)
-    if (token := ark.read(3)) not in BINARY_TYPES:
+    start = ark.read(len(BINARY_MARK))
+    return _binary_array(ark) if start == BINARY_MARK else _text_array(ark, start)
+
+
+def _text_array(ark: BinaryIO, text: bytes) -> Array:
+    """`text` is what has been read of the entry so far."""
+    while b"]" not in text:
+        line = ark.readline()
+        if not line:
+            break
+        text += line
+    inside = text[text.index(b"[") + 1 : text.index(b"]")]
+    if b"\n" not in inside:
+        return np.array(inside.split(), np.float32)
+    return np.array([row.split() for row in inside.strip().splitlines()], np.float32)
+
+
+def _binary_array(ark: BinaryIO) -> Array:
+    token = ark.read(3)
+    if token not in BINARY_TOKENS:
         raise ValueError("if it is compressed, pass it through copy-feats first")
-    dtype, axes = BINARY_TYPES[token]
+    dtype = np.dtype("<f4" if token.startswith(b"F") else "<f8")
+    axes = 2 if token.endswith(b"M ") else 1
     shape = struct.unpack("<" + "xi" * axes, ark.read(5 * axes))
-    if not 0 < (size := np.dtype(dtype).itemsize * int(np.prod(shape))) <= os.fstat(ark.fileno()).st_size:
+    size = dtype.itemsize * int(np.prod(shape))
+    if not 0 < size <= os.fstat(ark.fileno()).st_size:
         raise ValueError(f"an entry has the size {shape}")
     return np.frombuffer(ark.read(size), dtype).reshape(shape).astype(np.float32)
 
@@ -82,7 +101,9 @@ def write_gmm(path: Path, ubm: Tree) -> None:
         rows = "\n  ".join(" ".join(f"{value:.9g}" for value in row) for row in np.atleast_2d(array))
         return f" [\n  {rows} ]\n" if array.ndim == 2 else f" [ {rows} ]\n"
 
-    weights, means, variances = ubm["weights"], ubm["means"], ubm["variances"]
+    weights = ubm["weights"]
+    means = ubm["means"]
+    variances = ubm["variances"]
     constants = np.log(weights) - 0.5 * (np.log(2 * np.pi * variances) + means**2 / variances).sum(axis=1)
     parts = {"GCONSTS": constants, "WEIGHTS": weights, "MEANS_INVVARS": means / variances, "INV_VARS": 1 / variances}
     body = "".join(f"<{name}> {text(array)}" for name, array in parts.items())
