@@ -10,8 +10,9 @@ import yaml
 from numpy.testing import assert_allclose, assert_array_equal
 
 from emofactor.corpora.demo import speak
-from emofactor.features import encoder, encoder_source, twin_neurons, whisper, whisper_graph, whisper_weights
+from emofactor.features import encoder, encoder_source, onnx_graph, twin_neurons, whisper, whisper_weights
 from emofactor.features.encoder_source import local_folder, pin
+from emofactor.store.weights import RECORD_SUFFIX
 from emofactor.util.errors import UserError
 from emofactor.util.resources import CONF
 from helpers import needs
@@ -99,7 +100,7 @@ def test_neither_a_batch_nor_threads_change_a_result_and_long_audio_is_windowed(
 def test_no_pair_of_products_overflows_16_bits():
     matrix = np.random.default_rng(0).uniform(-1, 1, (64, 500)).astype(np.float32)
     matrix[:, 0] = 0
-    values, scale = whisper_graph.quantise(matrix)
+    values, scale = onnx_graph.quantise(matrix)
     pairs = values.astype(int).reshape(32, 2, -1)
     assert 255 * max(pairs.clip(min=0).sum(1).max(), -pairs.clip(max=0).sum(1).min()) < 2**15
     assert_allclose(values * scale, matrix, atol=1 / 127)
@@ -109,13 +110,14 @@ def test_twin_neurons_are_merged_and_the_layer_gives_the_same():
     rng = np.random.default_rng(0)
     rows = np.repeat(rng.standard_normal((42, 21)), [1] * 40 + [3, 40], axis=0)
     rows = rng.permutation(rows + 1e-3 * rng.standard_normal(rows.shape)).astype(np.float32)
-    layer, frames = (rows[:, :-1], rows[:, -1], rng.random((20, len(rows)), np.float32)), rng.standard_normal((50, 20))
+    layer = twin_neurons.FeedForward(rows[:, :-1], rows[:, -1], rng.random((20, len(rows)), np.float32))
+    frames = rng.standard_normal((50, 20))
 
     def output(inward, bias, outward):
         return np.maximum(frames @ inward.T + bias, 0) @ outward.T
 
-    fewer = twin_neurons.merged(*layer)
-    assert (len(fewer[0]), np.count_nonzero(fewer[1])) == (48, 40 + 1 + 3)
+    fewer = twin_neurons.merged(layer)
+    assert (len(fewer.inward), np.count_nonzero(fewer.bias)) == (48, 40 + 1 + 3)
     assert_allclose(output(*fewer), output(*layer), atol=0.05)
 
 
@@ -137,19 +139,37 @@ def test_a_copied_weights_folder_is_all_that_the_default_encoder_needs(tmp_path,
     default = yaml.safe_load((CONF / "systems.yaml").read_text())["features"]["encoder"]
     made = whisper_weights.fetch(*pin(str(save_random(tmp_path / "model")), ""))
     kept = made.rename(whisper_weights.graph_path(*pin(default["model"], default["revision"]), default["depth"]))
+    made.with_suffix(RECORD_SUFFIX).rename(kept.with_suffix(RECORD_SUFFIX))
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
     assert whisper_weights.fetch() == kept
     assert len(encoder.Encoder(**default).extract(SIGNALS)) == len(SIGNALS)
     assert pin(default["model"], "")[1] == encoder_source.DEFAULT_REVISION
 
 
-def test_damaged_files_get_a_message_and_leave_no_graph(tmp_path, weights):
+@pytest.mark.parametrize("damage", [lambda whole: whole[:1000], lambda whole: whole[:-9000] + bytes(4) + whole[-8996:]])
+def test_a_damaged_graph_is_made_again(tmp_path, damage):
     folder = save_random(tmp_path / "model")
-    graph = whisper_weights.fetch(*pin(str(folder), ""), 1.0)
-    graph.write_bytes(graph.read_bytes()[:1000])
-    with pytest.raises(UserError, match="remove it"):
-        extract(SIGNALS, folder)
-    graph.unlink()
+    expected = extract(SIGNALS, folder)
+    graph = whisper_weights.graph_path(*pin(str(folder), ""), 1.0)
+    whole = graph.read_bytes()
+    assert damage(whole) != whole
+    graph.write_bytes(damage(whole))
+    encoder._load.cache_clear()
+    assert_array_equal(extract(SIGNALS, folder), expected)
+    assert graph.read_bytes() == whole
+
+
+def test_tensors_of_the_default_model_must_have_their_known_digest(tmp_path, weights, monkeypatch):
+    folder = save_random(tmp_path / "model")
+    monkeypatch.setattr(encoder_source, "_cached_folder", lambda model, revision: folder)
+    monkeypatch.setattr(encoder_source, "_hub_configuration", lambda model, revision: folder / "config.json")
+    with pytest.raises(UserError, match="damaged: their digest"):
+        whisper_weights.fetch()
+    assert not list(weights.glob("*.onnx"))
+
+
+def test_damaged_tensors_get_a_message_and_leave_no_graph(tmp_path, weights):
+    folder = save_random(tmp_path / "model")
     stored = folder / "model.safetensors"
     for content in (stored.read_bytes()[:20_000], b"version https://git-lfs.github.com/spec/v1"):
         stored.write_bytes(content)

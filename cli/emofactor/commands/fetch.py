@@ -15,13 +15,13 @@ def fetch(folder: Path | None) -> None:
     """Download the pretrained networks, for a machine without a network.
 
     They are the speech detector and the default encoder. They go to FOLDER, or to where this machine keeps them.
+    Files that are already there are checked, and fetched again if they are damaged.
     """
     from emofactor.features import whisper_weights
     from emofactor.speech import segmentation
 
     if folder:
         os.environ["EMOFACTOR_WEIGHTS"] = str(folder)
-    weights_folder().mkdir(parents=True, exist_ok=True)
     click.echo(f"speech detector: {segmentation.fetch()}")
     click.echo(f"encoder: {whisper_weights.fetch()}")
     click.echo("Copy this folder to the machine without a network, and give its path there:")

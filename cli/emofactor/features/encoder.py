@@ -101,7 +101,8 @@ def _load(model: str, revision: str, depth: float) -> Network:
 
     if not revision:
         model, revision = pin(model, revision)
-    if graph_path(model, revision, depth).exists() or configuration(model, revision)["model_type"] == "whisper":
+    converted = graph_path(model, revision, depth).exists()  # the configuration may need the network
+    if converted or configuration(model, revision)["model_type"] == "whisper":
         return Whisper(fetch(model, revision, depth))
     if not find_spec("torch") or not find_spec("transformers"):
         raise UserError(f"the encoder '{model}' needs the neural extra: pip install '.[neural]' in the checkout")

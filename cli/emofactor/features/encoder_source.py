@@ -22,13 +22,25 @@ LOCAL = "files-"  # the revision of a local folder is a hash of its files
 
 def pin(model: str, revision: str) -> tuple[str, str]:
     """The model's full name and its exact revision. The default model, and a commit, need no network."""
-    if (folder := Path(model)).is_dir():
+    folder = Path(model)
+    if folder.is_dir():
         _check(folder)
         return str(folder.resolve()), _files_revision(folder)
     revision = revision or (DEFAULT_REVISION if model == DEFAULT_MODEL else "main")
     if re.fullmatch(r"[0-9a-f]{40}", revision):
         return model, revision
     return model, _hub_configuration(model, revision).parent.name
+
+
+def layers_at(depth: float, layers: int) -> int:
+    """How many of a model's layers are run."""
+    return max(1, round(depth * layers))
+
+
+def converted_path(model: str, revision: str, depth: float, version: int, quantised: bool) -> Path:
+    """Where a pinned model's ONNX graph is kept. `version` is of the code that converts it."""
+    precision = "8bit" if quantised else "float"
+    return weights_folder() / f"{Path(model).name}-{precision}-{fingerprint(version, revision, float(depth))}.onnx"
 
 
 def configuration(model: str, revision: str) -> Settings:
@@ -40,31 +52,38 @@ def configuration(model: str, revision: str) -> Settings:
 
 def local_folder(model: str, revision: str) -> Path:
     """All files of a pinned model."""
-    if not revision.startswith(LOCAL):
-        from huggingface_hub import snapshot_download, try_to_load_from_cache
-
-        weights = try_to_load_from_cache(model, "model.safetensors", revision=revision)
-        with _fetching(model):
-            folder = (
-                Path(weights).parent
-                if isinstance(weights, str)
-                else Path(snapshot_download(model, revision=revision, allow_patterns=list(FILES)))
-            )
-    elif not (folder := Path(model)).is_dir() or _files_revision(folder) != revision:
-        raise UserError(f"the encoder in {model} is missing, or is not the one that the model was trained with")
+    if revision.startswith(LOCAL):
+        folder = Path(model)
+        if not folder.is_dir() or _files_revision(folder) != revision:
+            raise UserError(f"the encoder in {model} is missing, or is not the one that the model was trained with")
+    else:
+        folder = _cached_folder(model, revision) or _download(model, revision)
     _check(folder)
     return folder
+
+
+def _cached_folder(model: str, revision: str) -> Path | None:
+    """The model's folder in Hugging Face's cache, if its weights are there."""
+    from huggingface_hub import try_to_load_from_cache
+
+    weights = try_to_load_from_cache(model, "model.safetensors", revision=revision)
+    return Path(weights).parent if isinstance(weights, str) else None
+
+
+def _download(model: str, revision: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    with _fetching(model):
+        return Path(snapshot_download(model, revision=revision, allow_patterns=list(FILES)))
 
 
 @contextmanager
 def weight_files(model: str, revision: str) -> Iterator[list[IO[bytes]]]:
     """A pinned model's safetensors, open. Of a file on the hub, only what is read is downloaded."""
-    from huggingface_hub import HfFileSystem, try_to_load_from_cache
+    from huggingface_hub import HfFileSystem
 
     with ExitStack() as stack:
-        if revision.startswith(LOCAL) or isinstance(
-            try_to_load_from_cache(model, "model.safetensors", revision=revision), str
-        ):
+        if revision.startswith(LOCAL) or _cached_folder(model, revision):
             paths = sorted(local_folder(model, revision).glob("model*.safetensors"))
             yield [stack.enter_context(path.open("rb")) for path in paths]
             return

@@ -8,6 +8,7 @@ from torch.nn.functional import layer_norm
 from torch.nn.utils.rnn import pad_sequence
 
 from emofactor.audio import RATE
+from emofactor.features.encoder_source import layers_at
 from emofactor.util.arrays import Array
 
 BATCH_SECONDS = {"cuda": 240, "cpu": 0}  # one window already fills a core
@@ -25,22 +26,21 @@ class Wav2Vec2:
         model, report = transformers.AutoModel.from_pretrained(
             folder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
         )
-        if missing := [name for name in report["missing_keys"] if not name.startswith("masked_spec_embed")]:
+        missing = [name for name in report["missing_keys"] if not name.startswith("masked_spec_embed")]
+        if missing:
             raise ValueError(f"its weights lack {min(missing)}")
         stack = model.encoder
-        stack.layers = stack.layers[: max(1, round(depth * len(stack.layers)))]
+        stack.layers = stack.layers[: layers_at(depth, len(stack.layers))]
         self.model = model.to(self.device).eval()
-        self._seen = threading.local()
+        self._seen = threading.local()  # hooks collect each layer's frames here, for each thread apart
         stack.layers[0].register_forward_pre_hook(lambda _, inputs: self._seen.layers.append(inputs[0]))
         for layer in stack.layers:
-            layer.register_forward_hook(
-                lambda _, __, out: self._seen.layers.append(out[0] if isinstance(out, tuple) else out)
-            )
+            layer.register_forward_hook(lambda _, inputs, output: self._seen.layers.append(_frames_of(output)))
 
     @torch.inference_mode()
     def moments(self, windows: list[Array]) -> Array:
         """Count, sum and sum of squares over time of each normalised layer: (window, 3, layer, unit)."""
-        torch.set_num_threads(1)  # the jobs are the threads
+        torch.set_num_threads(1)  # emofactor runs one job on each thread
         embedded = [self._embed(window) for window in windows]
         hidden = pad_sequence(embedded, batch_first=True)
         present = pad_sequence(
@@ -51,12 +51,18 @@ class Wav2Vec2:
         sums = []
         while self._seen.layers:
             frames = layer_norm(self._seen.layers.pop(0), hidden.shape[-1:]) * present[..., None]
-            first = frames.sum(1)
-            sums.append(torch.stack([present.sum(1, keepdim=True).expand_as(first), first, frames.square().sum(1)], 1))
+            total = frames.sum(1)
+            count = present.sum(1, keepdim=True).expand_as(total)
+            sums.append(torch.stack([count, total, frames.square().sum(1)], 1))
         return torch.stack(sums, 2).cpu().numpy()
 
     def _embed(self, window: Array) -> torch.Tensor:
-        """What the first transformer layer is built from, (frame, unit)."""
+        """The frames that the transformer takes, (frame, unit)."""
         inputs = self.preprocess(window, sampling_rate=RATE, padding="longest", return_tensors="pt").to(self.device)
-        projected = self.model.feature_projection(self.model.feature_extractor(inputs["input_values"]).transpose(1, 2))
-        return (projected[0] if isinstance(projected, tuple) else projected)[0]
+        convolved = self.model.feature_extractor(inputs["input_values"]).transpose(1, 2)
+        return _frames_of(self.model.feature_projection(convolved))[0]
+
+
+def _frames_of(output: torch.Tensor | tuple[torch.Tensor, ...]) -> torch.Tensor:
+    """Some modules return their frames alone, and others as the first of several results."""
+    return output[0] if isinstance(output, tuple) else output

@@ -1,26 +1,43 @@
 """Merging a feed-forward layer's twin neurons. In Whisper small's first layers, a third are copies of a few."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from emofactor.util.arrays import Array
 
-TWIN_DISTANCE = 0.05  # between two neurons' input weights, as a share of a strong neuron's
-MOST_TWINS = 16  # the output weights of more would add up to values that leave the others few of their 8 bits
-MULTIPLE = 16  # of the width that the 8-bit product likes
+TWIN_DISTANCE = 0.05  # between two neurons' input weights, as a share of the length of a strong neuron's
+MOST_TWINS = 16  # a larger group's summed output weights would take most of the 8-bit range from the other neurons
+WIDTH_MULTIPLE = 16  # 8-bit products are fastest at multiples of this width
 
 
-def merged(inward: Array, bias: Array, outward: Array) -> tuple[Array, Array, Array]:
-    """(neuron, unit), (neuron,) and (unit, neuron). Twins take their mean input, and the sum of their outputs."""
-    rows = np.column_stack([inward, bias]).astype(np.float64)
-    squares = np.vecdot(rows, rows)
-    reach = TWIN_DISTANCE**2 * np.quantile(squares, 0.9)
-    free, groups = np.ones(len(rows), bool), []
-    for neuron, products in enumerate(rows @ rows.T):
-        if free[neuron]:
-            twins = np.flatnonzero(free & (squares + squares[neuron] - 2 * products <= reach))[:MOST_TWINS]
+class FeedForward(NamedTuple):
+    inward: Array  # (neuron, unit)
+    bias: Array  # (neuron,)
+    outward: Array  # (unit, neuron)
+
+
+def merged(layer: FeedForward) -> FeedForward:
+    """Each group of twins becomes one neuron, with the mean of their inputs and the sum of their outputs."""
+    inputs = np.column_stack([layer.inward, layer.bias]).astype(np.float64)
+    groups = _twin_groups(inputs)
+    idle_neurons = -len(groups) % WIDTH_MULTIPLE
+    padding = (0, idle_neurons), (0, 0)
+    means = np.pad([inputs[twins].mean(axis=0) for twins in groups], padding).astype(np.float32)
+    sums = np.pad([layer.outward[:, twins].sum(axis=1) for twins in groups], padding)
+    return FeedForward(inward=means[:, :-1], bias=means[:, -1], outward=sums.T)
+
+
+def _twin_groups(inputs: Array) -> list[Array]:
+    """The neurons' numbers, in groups. A neuron without a twin is a group of one."""
+    squared_lengths = np.vecdot(inputs, inputs)
+    squared_limit = TWIN_DISTANCE**2 * np.quantile(squared_lengths, 0.9)
+    ungrouped = np.ones(len(inputs), bool)
+    groups = []
+    for neuron, products in enumerate(inputs @ inputs.T):
+        if ungrouped[neuron]:
+            squared_distances = squared_lengths + squared_lengths[neuron] - 2 * products
+            twins = np.flatnonzero(ungrouped & (squared_distances <= squared_limit))[:MOST_TWINS]
             groups.append(twins)
-            free[twins] = False
-    idle = (0, -len(groups) % MULTIPLE), (0, 0)
-    means = np.pad([rows[twins].mean(axis=0) for twins in groups], idle).astype(np.float32)
-    sums = np.pad([outward[:, twins].sum(axis=1) for twins in groups], idle)
-    return means[:, :-1], means[:, -1], sums.T
+            ungrouped[twins] = False
+    return groups

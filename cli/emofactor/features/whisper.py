@@ -4,20 +4,15 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from numpy.lib.stride_tricks import sliding_window_view
 
 from emofactor.audio import RATE
 from emofactor.util.arrays import Array
-from emofactor.util.errors import UserError
+from emofactor.util.networks import has_cuda, open_session
 
-FRAME, HOP = 400, 160
-RANGE_DECADES = 8
-CUDA = "CUDAExecutionProvider"
-
-
-def has_cuda() -> bool:
-    return CUDA in onnxruntime.get_available_providers()
+FRAME = 400
+HOP = 160
+RANGE_DECADES = 8  # quieter levels are raised to this far below the loudest
 
 
 class Whisper:
@@ -26,16 +21,7 @@ class Whisper:
     batch_seconds = 0
 
     def __init__(self, graph: Path) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # the jobs are the threads
-        options.enable_mem_pattern = False  # it would keep a plan for every length
-        options.log_severity_level = 3
-        try:
-            self.session = onnxruntime.InferenceSession(graph, options, [CUDA] * has_cuda() + ["CPUExecutionProvider"])
-        except Exception as error:  # onnxruntime's errors share no other base
-            raise UserError(
-                f"the encoder {graph} cannot be loaded; remove it, and it is made again: {error}"
-            ) from error
+        self.session = open_session(graph, cuda=has_cuda(), plan_memory=False)  # windows have any length
         self.bands = self.session.get_inputs()[0].shape[1]
 
     def layers(self, window: Array) -> list[Array]:
@@ -43,18 +29,28 @@ class Whisper:
         return [frames[0] for frames in self.session.run(None, {"mel": log_mel(window, self.bands)[None]})]
 
     def moments(self, windows: list[Array]) -> Array:
-        return np.array([np.stack([_moments(frames) for frames in self.layers(window)], 1) for window in windows])
+        """Count, sum and sum of squares over time of each normalised layer: (window, 3, layer, unit)."""
+        by_window = []
+        for window in windows:
+            by_layer = [_moments(frames) for frames in self.layers(window)]
+            by_window.append(np.stack(by_layer, axis=1))
+        return np.array(by_window)
 
 
 def _moments(frames: Array) -> Array:
-    return np.stack([np.full_like(frames[0], len(frames)), frames.sum(axis=0), np.einsum("tu,tu->u", frames, frames)])
+    count = np.full_like(frames[0], len(frames))
+    squares = np.einsum("tu,tu->u", frames, frames)
+    return np.stack([count, frames.sum(axis=0), squares])
 
 
 def log_mel(signal: Array, bands: int) -> Array:
     """Whisper's input, (band, frame)."""
-    frames = sliding_window_view(np.pad(signal, FRAME // 2, "reflect"), FRAME)[::HOP][:-1]
-    spectra = np.fft.rfft(frames.astype(np.float32) * np.hanning(FRAME + 1)[:-1].astype(np.float32))
-    levels = np.log10(np.maximum(_mel_filters(bands) @ (spectra.real**2 + spectra.imag**2).T, 1e-10))
+    padded = np.pad(signal, FRAME // 2, "reflect")
+    frames = sliding_window_view(padded, FRAME)[::HOP][:-1]
+    hann = np.hanning(FRAME + 1)[:-1].astype(np.float32)
+    spectra = np.fft.rfft(frames.astype(np.float32) * hann)
+    power = spectra.real**2 + spectra.imag**2
+    levels = np.log10(np.maximum(_mel_filters(bands) @ power.T, 1e-10))
     return np.maximum(levels, levels.max() - RANGE_DECADES) / 4 + 1
 
 

@@ -1,5 +1,6 @@
 """pyannote's segmentation network 3.0 (Plaquet and Bredin, 2023): who speaks when, within ten seconds."""
 
+import tempfile
 import threading
 from functools import cache
 from pathlib import Path
@@ -8,14 +9,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from emofactor.audio import RATE
+from emofactor.store.weights import checked_weights, weights_digest
 from emofactor.util.arrays import Array
 from emofactor.util.errors import UserError
+from emofactor.util.networks import open_session
 from emofactor.util.resources import weights_folder
 
-REPOSITORY, REVISION = "onnx-community/pyannote-segmentation-3.0", "733a93b6473d019a773298e08cefa686894b1854"
-FOLDER, FILE = "pyannote-segmentation-3.0", "onnx/model.onnx"
+REPOSITORY = "onnx-community/pyannote-segmentation-3.0"
+REVISION = "733a93b6473d019a773298e08cefa686894b1854"
+DIGEST = "0f89a44844c68a9d2e41478bd37c4d43"  # of FILE at that revision
+FOLDER = "pyannote-segmentation-3.0"
+FILE = "onnx/model.onnx"
 WINDOW = 10 * RATE
-STEP, FIELD = 270, 991  # a frame's distance from the last, and its width, in samples
+STEP = 270  # samples from one frame to the next
+FIELD = 991  # samples that a frame covers
 # (class, speaker): nobody, one of three speakers, or two of them
 SPEAKERS = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], np.float32)
 _LOADING = threading.Lock()
@@ -52,30 +59,31 @@ def segment(window: Array) -> Segmentation:
 
 
 def fetch() -> Path:
-    """The network's file. Once it is there, no connection is made."""
-    folder = weights_folder() / FOLDER
-    if not (folder / FILE).is_file():
-        from huggingface_hub import hf_hub_download
+    """The network's checked file. While it is there and sound, no connection is made."""
+    return checked_weights(weights_folder() / FOLDER / FILE, _download, DIGEST)
 
+
+def _download() -> bytes:
+    from huggingface_hub import hf_hub_download
+
+    with tempfile.TemporaryDirectory() as folder:
         try:
-            hf_hub_download(REPOSITORY, FILE, revision=REVISION, local_dir=folder)
+            content = Path(hf_hub_download(REPOSITORY, FILE, revision=REVISION, local_dir=folder)).read_bytes()
         except Exception as error:  # the hub's client raises those of whichever HTTP library it uses
             raise UserError(
-                f"the speech detector is not in {folder.parent}, and cannot be fetched there from huggingface.co"
+                f"the speech detector cannot be fetched from huggingface.co into {weights_folder()}"
                 f" ({type(error).__name__}); run 'emofactor fetch FOLDER' on a machine with a network,"
                 " copy FOLDER here, and set EMOFACTOR_WEIGHTS to it"
             ) from error
-    return folder / FILE
+    if weights_digest(content) != DIGEST:
+        raise UserError(
+            f"the speech detector arrived damaged. If {REPOSITORY} is in Hugging Face's cache, remove it there;"
+            " then try again"
+        )
+    return content
 
 
 @cache
 def _session(weights: Path) -> Any:
-    import onnxruntime
-
-    path, options = fetch(), onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1  # the jobs are the threads
-    options.log_severity_level = 4
-    try:
-        return onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
-    except Exception as error:  # onnxruntime's exceptions have no common base
-        raise UserError(f"the speech detector {path} is damaged; delete it and run 'emofactor fetch'") from error
+    """One for each weights folder."""
+    return open_session(fetch())
