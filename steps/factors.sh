@@ -3,4 +3,4 @@
 # shellcheck source=utils/path.sh
 . "${EMOFACTOR_ROOT:-$(dirname "$0")/..}/utils/path.sh"
 
-emofactor extract-factors "$@"
+emofactor run-jobs log/extract-factors.jobs "$@"

@@ -3,5 +3,4 @@
 # shellcheck source=utils/path.sh
 . "${EMOFACTOR_ROOT:-$(dirname "$0")/..}/utils/path.sh"
 
-emofactor train-backend "$@"
-emofactor score "$@"
+emofactor run-jobs log/{train-backend,train-general,score,calibrate,make-model}.jobs "$@"

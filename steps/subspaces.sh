@@ -3,6 +3,4 @@
 # shellcheck source=utils/path.sh
 . "${EMOFACTOR_ROOT:-$(dirname "$0")/..}/utils/path.sh"
 
-emofactor train-eigenvoices "$@"
-emofactor train-tv "$@"
-emofactor train-emotion-space "$@"
+emofactor run-jobs log/{train-eigenvoices,train-tv,train-emotion-space}.jobs "$@"

@@ -12,11 +12,11 @@ import pytest
 import soundfile
 import yaml
 
+from emofactor.commands.jobs import run_planned
 from emofactor.corpora import demo, locate
-from emofactor.recipe import corpora, models
+from emofactor.recipe import corpora, planning
 from emofactor.recipe.experiment import Options, configure
 from emofactor.recipe.plan import Plan
-from emofactor.recipe.runner import run_command
 from emofactor.stages import STAGES
 from emofactor.store import archive
 from emofactor.store.workdir import HELD_BY_RUN, WorkDir
@@ -101,16 +101,17 @@ def plan_of(recipe, work, config, **options):
     folder, experiment = WorkDir(work), configure(recipe, Options(**options), config)
     experiment.save(folder)
     corpora.prepare(experiment, folder, 1, [])
-    plan = Plan(folder, 1)
-    plan.write_lists()
-    return plan
+    return planning.refresh(folder, 1) or Plan(folder, 1)
 
 
 def run_here(recipe, work, config, nj=1, cluster=None, report=False, **options):
     """The stages in this process: much quicker than a process for each."""
     plan = plan_of(recipe, work, config, **options)
-    for command in STAGES:
-        models.publish(plan, run_command(plan, command, plan.jobs, nj, cluster))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(HELD_BY_RUN, str(plan.work.root))  # a lock would last as long as this process
+        for command in STAGES:
+            run_planned(command, work, nj, cluster)
+    plan.work = WorkDir(work)  # with what the stages added to the ledger
     if report:
         from emofactor.report.files import write_all
 

@@ -18,7 +18,7 @@ import pytest
 import soundfile
 
 from emofactor import UserError, load_model
-from emofactor.calls import timelines
+from emofactor.calls.diarisation import diarised
 from emofactor.corpora import librispeech, ravdess
 from helpers import REAL, ROOT, emofactor, here, needs, needs_corpora, write_table
 
@@ -198,7 +198,7 @@ def test_memory_does_not_grow_with_a_calls_length(service, tmp_path):
             for part in [samples, *[np.zeros((60 * rate, 2))] * minutes, samples]:
                 file.write(part)
         tracemalloc.start()
-        assert timelines._diarised(MODEL, "", (str(path), 1))[0]["seconds"] > 60 * minutes
+        assert diarised(load_model(MODEL), str(path), 1)[0]["seconds"] > 60 * minutes
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.2 * peaks[1]

@@ -84,16 +84,17 @@ def test_a_model_that_heard_the_test_speaker_gives_no_figure(project):
         stages(project / "work")
 
 
-def test_an_edited_back_end_redoes_its_own_stage_and_no_earlier_one(project, tmp_path):
+def test_an_edited_back_end_redoes_its_own_stage_and_a_comment_redoes_nothing(project, tmp_path):
     for name in ("cli", "conf", "recipes"):
-        shutil.copytree(ROOT / name, tmp_path / "checkout" / name)
-    source = tmp_path / "checkout/cli/emofactor/backends/gaussian.py"
-    source.write_text(source.read_text().replace("-0.5 *", "-0.4 *"))
+        shutil.copytree(ROOT / name, tmp_path / "checkout" / name, ignore=shutil.ignore_patterns("*.h5", "*.pyc"))
     edited = {"PYTHONPATH": str(tmp_path / "checkout/cli")}
-    assert (
-        "from stage 6, is missing or outdated"
-        in emofactor("report", "--work", project / "work", ok=False, env=edited).stderr
-    )
+    for source in (tmp_path / "checkout/cli").rglob("*.py"):
+        source.write_text("# A comment\n" + source.read_text().replace('"""', '"""Reworded. ', 1))
+    assert "up to date" in emofactor("score", "--work", project / "work", env=edited).stderr
+    with (tmp_path / "checkout/cli/emofactor/backends/gaussian.py").open("a") as source:
+        source.write("EDITED = True\n")
+    failed = emofactor("score", "--work", project / "work", ok=False, env=edited)
+    assert "from stage 6, is missing or outdated" in failed.stderr
 
 
 def test_recordings_added_to_a_folder_outdate_stage_0(study, tmp_path):

@@ -8,12 +8,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from emofactor import UserError
 from emofactor.models.speaker_norm import NOBODY, Speakers
-from emofactor.recipe.ledger import Ledger
-from emofactor.recipe.runner import _link_twins
 from emofactor.report import provenance
 from emofactor.report.outcome import Outcome
+from emofactor.run.freshness import Archives
+from emofactor.run.twins import link_twins
 from emofactor.stages.job import Job
 from emofactor.store import archive
+from emofactor.store.ledger import Ledger
 from emofactor.store.rows import Rows
 from emofactor.system import settings, training
 from emofactor.util import memo
@@ -78,14 +79,15 @@ def test_within_must_hold_the_training_list_and_takes_only_ridge(plan, tmp_path)
 
 
 def test_two_outputs_that_trade_contents_are_both_recorded_as_they_now_are(tmp_path):
-    ledger, jobs = Ledger(tmp_path), [Job("train-ubm", (), tmp_path / f"{name}.h5") for name in "ab"]
+    known = Archives(Ledger(tmp_path))
+    jobs = [Job("train-ubm", (), tmp_path / f"{name}.h5") for name in "ab"]
     for value, job in enumerate(jobs):
         checksum = archive.write(job.output, archive.Header("ubm", f"key{value}"), {"value": value})
-        ledger.written(job.output, f"key{value}", checksum)
-    assert not _link_twins({jobs[0]: "key1", jobs[1]: "key0"}, ledger)
+        known.written(job.output, f"key{value}", checksum)
+    assert not link_twins({jobs[0]: "key1", jobs[1]: "key0"}, known)
     for job, value in zip(jobs, (1, 0), strict=True):
         header, tree = archive.read(job.output)
-        assert (tree["value"], ledger.seen[job.output.name][1:]) == (value, [header.checksum, f"key{value}"])
+        assert (tree["value"], *known.look(job.output)[1:]) == (value, header.checksum, f"key{value}")
 
 
 def test_a_batch_streams_its_vectors_once_for_equal_fits_and_again_for_others(monkeypatch):

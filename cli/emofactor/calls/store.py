@@ -12,9 +12,15 @@ from emofactor.store.workdir import WorkDir
 from emofactor.util.errors import UserError, unknown
 from emofactor.util.fingerprint import file_digest, file_state
 
-CALLS, MOMENTS, PAGE = "calls.csv", "moments.csv", "report.html"
-LIST, TIMELINES, FAILURES, SCORES = "data/calls.json", "exp/timelines", "exp/failures.json", "exp/scores.json"
-EXCERPTS, CLIENT_PAGES = "report/excerpts", "report"
+CALLS = "calls.csv"
+MOMENTS = "moments.csv"
+PAGE = "report.html"
+LIST = "data/calls.json"
+TIMELINES = "exp/timelines"
+FAILURES = "exp/failures.json"
+SCORES = "exp/scores.json"
+EXCERPTS = "report/excerpts"
+CLIENT_PAGES = "report"
 PRIVATE_FOLDERS = (".emofactor", "data", "exp", "log", "report")
 
 
@@ -40,24 +46,29 @@ def prepare(work: WorkDir, table: Path, tell: Callable[[str], object]) -> list[C
     known = work.recall("recordings") or {}  # path -> its state and its digest
     owners = {client: set(digests) for client, digests in (work.recall("owners") or {}).items()}
     current: dict[str, list[str]] = {}
-    for call in (call for call in calls if not call.error):
-        state, before = file_state(call.path), current.get(call.path) or known.get(call.path)
+    for call in calls:
+        if call.error:
+            continue
         try:
-            if before and state in (before[0], ""):
-                current[call.path] = before
-            elif not os.path.isfile(call.path):
-                raise UserError("it is not a file" if state else "no such file")
-            else:
-                current[call.path] = [state, file_digest(Path(call.path))]
+            current[call.path] = _state_and_digest(call.path, current.get(call.path) or known.get(call.path))
         except (OSError, UserError) as error:
             call.error = f"{call.path}: {getattr(error, 'strerror', error)}"
             continue
-        call.digest = current[call.path][1]
+        _, call.digest = current[call.path]
         owners.setdefault(identity(call.client), set()).add(call.digest)
     work.remember("owners", {client: sorted(digests) for client, digests in owners.items()})
     work.remember("recordings", known | current)
     save_calls(work, headings, calls)
     return calls
+
+
+def _state_and_digest(path: str, known: list[str] | None) -> list[str]:
+    state = file_state(path)
+    if known and (not state or state == known[0]):
+        return known
+    if not os.path.isfile(path):
+        raise UserError("it is not a file" if state else "no such file")
+    return [state, file_digest(Path(path))]
 
 
 def save_calls(work: WorkDir, headings: list[str], calls: list[Call]) -> None:
@@ -81,27 +92,44 @@ def load(work: WorkDir, name: str, stage: int) -> Any:
 
 
 def forget(work: WorkDir, client: str) -> None:
-    """Removes a client's rows, voices and excerpts, and every output and log. Earlier tables' calls go too."""
-    (headings, calls), owners = load_calls(work), work.recall("owners") or {}
+    """Remove a client's rows, timelines and excerpts, from earlier tables too; and every output and log."""
+    headings, calls = load_calls(work)
+    owners = work.recall("owners") or {}
     theirs = [call for call in calls if identity(call.client) == identity(client)]
+    others = [call for call in calls if identity(call.client) != identity(client)]
     if not theirs and identity(client) not in owners:
         raise unknown("client", client, {*owners, *(identity(call.client) for call in calls)})
-    others = [call for call in calls if identity(call.client) != identity(client)]
-    digests = set(owners.pop(identity(client), ())) - {call.digest for call in others}
-    for name in (CALLS, MOMENTS, PAGE):
-        work.remove(name)
-    root, paths = work.root, {call.path for call in theirs} - {call.path for call in others}
-    stored = [*(root / TIMELINES).glob("*"), *(root / EXCERPTS).glob("*")]
-    doomed = [path for path in stored if path.name.partition(".")[0] in digests]
-    for path in [*doomed, root / SCORES, *(root / CLIENT_PAGES).glob("*.js"), *root.glob("log/*.log")]:
-        path.unlink(missing_ok=True)
-    for folder in PRIVATE_FOLDERS:  # what a killed run was writing
-        for path in (root / folder).rglob(f".*{PARTIAL_SUFFIX}"):
-            path.unlink()
+    kept_digests = {call.digest for call in others}
+    digests = set(owners.pop(identity(client), ())) - kept_digests
+    paths = {call.path for call in theirs} - {call.path for call in others}
+
+    _remove_files(work, digests)
+    work.ledger.erase(lambda name: _recording_of(name) in digests or name.startswith("log/"))
     known = work.recall("recordings") or {}
-    work.remember("recordings", {p: entry for p, entry in known.items() if p not in paths and entry[1] not in digests})
-    if (root / FAILURES).exists():
-        failures, kept = load(work, FAILURES, stage=1), {call.digest for call in others}
-        save(work, FAILURES, {name: why for name, why in failures.items() if name.partition(".")[0] in kept})
+    kept = {
+        path: [state, digest] for path, (state, digest) in known.items() if path not in paths and digest not in digests
+    }
+    work.remember("recordings", kept)
+    if (work.root / FAILURES).exists():
+        failures = load(work, FAILURES, stage=1)
+        save(work, FAILURES, {name: why for name, why in failures.items() if _recording_of(name) in kept_digests})
     save_calls(work, headings, others)
     work.remember("owners", owners)  # last, so that the command can be repeated after a kill
+
+
+def _remove_files(work: WorkDir, digests: set[str]) -> None:
+    """Those of these recordings, and those that speak of all clients."""
+    for name in (CALLS, MOMENTS, PAGE):
+        work.remove(name)
+    root = work.root
+    stored = [*root.glob(f"{TIMELINES}/*"), *root.glob(f"{EXCERPTS}/*")]
+    theirs = [path for path in stored if _recording_of(path.name) in digests]
+    shared = [root / SCORES, *root.glob(f"{CLIENT_PAGES}/*.js"), *root.glob("log/*.log"), *root.glob("log/*.jobs*")]
+    unfinished = [path for folder in PRIVATE_FOLDERS for path in (root / folder).rglob(f".*{PARTIAL_SUFFIX}")]
+    for path in [*theirs, *shared, *unfinished]:
+        path.unlink(missing_ok=True)
+
+
+def _recording_of(name: str) -> str:
+    """The name of a timeline or an excerpt starts with the digest of its recording."""
+    return os.path.basename(name).partition(".")[0]

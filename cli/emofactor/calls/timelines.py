@@ -1,31 +1,23 @@
-"""Stage 1: each recording's stretches of speech, with their emotions and voices. It is done once for a recording."""
+"""The stored timelines: each recording's segments, with their emotions and speakers."""
 
-import logging
-import sys
-from collections.abc import Callable, Iterable
-from contextlib import closing
-from functools import lru_cache, partial
+import os
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from emofactor import load_model
 from emofactor.calls import store
-from emofactor.calls.diarisation import diarised
 from emofactor.calls.listing import Call
-from emofactor.features import whisper_weights
 from emofactor.inference.model import Model
 from emofactor.inference.voices import PROJECTION
-from emofactor.speech import segmentation
 from emofactor.store import archive
 from emofactor.store.workdir import WorkDir
-from emofactor.util.arrays import Array, Settings, Tree
+from emofactor.util.arrays import Array
 from emofactor.util.code_version import code_version
 from emofactor.util.errors import UserError
 from emofactor.util.fingerprint import file_digest, fingerprint
-from emofactor.util.progress import progress_bar
-from emofactor.util.workers import Workers
 
-log = logging.getLogger(__name__)
+# That release named a timeline by a digest of the model, its own code and the projection of speaker embeddings.
+KEYS_OF_RELEASE_0_2 = ("b0a6a3cfe3e96b8bab88", "70bba507cd41efe899b0")
 
 
 class Voices(NamedTuple):
@@ -48,15 +40,29 @@ class Timeline(NamedTuple):
     scores: Array  # as in `Stretches`
 
 
+@cache
+def code_key() -> str:
+    """Of all that makes a timeline, apart from the recording and the model."""
+    return fingerprint(code_version("emofactor.calls.diarisation"), file_digest(PROJECTION))
+
+
 class Timelines:
     """Those of one model, in the work directory. A recording without speech has a reason in place of one."""
 
     def __init__(self, work: WorkDir, model: Model) -> None:
         self.folder = work.root / store.TIMELINES
-        self.version = fingerprint(model.fingerprint, code_version(__name__), file_digest(PROJECTION))
+        self.suffix = f".{model.fingerprint}.h5"
+        older_suffix = f".{fingerprint(model.fingerprint, *KEYS_OF_RELEASE_0_2)}.h5"
+        for path in list(self.folder.glob(f"*{older_suffix}")):
+            path.replace(path.with_name(path.name.removesuffix(older_suffix) + self.suffix))
 
     def path(self, call: Call) -> Path:
-        return self.folder / f"{call.digest}.{call.channel or 0}.{self.version}.h5"
+        return self.folder / f"{call.digest}.{call.channel or 0}{self.suffix}"
+
+    def remove_those_of_other_models(self, digests: set[str]) -> None:
+        for path in list(self.folder.glob("*.h5")):
+            if not path.name.endswith(self.suffix) and path.name.partition(".")[0] in digests:
+                path.unlink()
 
     def read(self, call: Call) -> Timeline | str:
         try:
@@ -64,53 +70,11 @@ class Timelines:
         except UserError as error:
             self.path(call).unlink(missing_ok=True)
             raise UserError(f"{error}; run again with --stage 1") from error
+        if header.settings.get("code") != code_key() and os.path.isfile(call.path):
+            raise UserError(f"the timeline of {call.path} is from another release; run again with --stage 1")
         if "reason" in header.settings:
             return header.settings["reason"]
         rows, voices = tree["stretches"].astype(float), tree["voices"]
         about = Voices(voices[:, 4:], *voices[:, :4].T)
         scores = rows[:, 4:].reshape(len(rows), 2, -1)
         return Timeline(header.settings["seconds"], about, rows[:, :2], rows[:, 2].astype(int), rows[:, 3], scores)
-
-
-def diarise(work: WorkDir, calls: Iterable[Call], name: str, workers: Callable[[], Workers]) -> None:
-    model = load_model(name)
-    timelines, failures = Timelines(work, model), {}
-    wanted = {timelines.path(call): call for call in calls if not call.error}
-    new = {path: call for path, call in wanted.items() if not path.exists()}
-    log.info("%d of %d recordings are new", len(new), len(wanted))
-    if not new:
-        print(f"{'diarise-calls':<22} up to date", file=sys.stderr)
-    else:
-        segmentation.fetch()  # or every call would report that they are missing
-        whisper_weights.fetch()
-        with closing(workers()) as pool, progress_bar(f"{len(new)} new recording(s)", len(new)) as show:
-            orders = [(call.path, call.channel) for call in new.values()]
-            results = pool.map(partial(_diarised, name, model.fingerprint), orders, ahead=16)
-            for done, (path, result) in enumerate(zip(new, results, strict=True), 1):
-                if isinstance(result, str):
-                    failures[path.name] = result
-                else:
-                    archive.write(path, archive.Header("timeline", timelines.version, result[0]), result[1])
-                show(done)
-    store.save(work, store.FAILURES, failures)
-    renewed = {call.digest for path, call in new.items() if path.name not in failures}
-    for path in timelines.folder.glob("*.h5"):  # those of an earlier model or release
-        if path.name.partition(".")[0] in renewed and timelines.version not in path.name:
-            path.unlink()
-
-
-@lru_cache(1)
-def _model(name: str, fingerprint: str) -> Model:
-    return load_model(name)
-
-
-def _diarised(name: str, fingerprint: str, order: tuple[str, int | None]) -> tuple[Settings, Tree] | str:
-    """A header's settings and the arrays; or why the file failed, which is tried again by the next run."""
-    model, (path, channel) = _model(name, fingerprint), order
-    try:
-        return diarised(model, path, channel)
-    except UserError as error:
-        return str(error)
-    except Exception as error:  # whatever one file does to a decoder, the others are scored
-        log.info("%s failed", path, exc_info=True)
-        return f"{path}: {type(error).__name__}: {error}"

@@ -15,7 +15,9 @@ from emofactor.store.workdir import WorkDir
 from emofactor.util.errors import UserError, raise_all
 from emofactor.util.workers import Workers
 
-USUAL_WORK, USUAL_MODEL = Path("work", "calls"), "general"
+USUAL_WORK = Path("work", "calls")
+USUAL_MODEL = "general"
+DIARISE = "diarise-calls"  # the command of stage 1, and its job list
 OWNER_ONLY = 0o077
 SHOWN_FAILURES = 20
 
@@ -56,7 +58,9 @@ def begin(corpus: Path | None, model: str | None, work: Path, first: int, **_: A
     folder = WorkDir(work)
     folder.lock(recipe.LOCK_DESCRIPTOR)
     earlier = folder.recall("calls") or {}
-    model = model or (earlier.get("model") if first or not corpus else None) or USUAL_MODEL
+    is_resumed = first > 0 or not corpus
+    if not model:
+        model = earlier.get("model", USUAL_MODEL) if is_resumed else USUAL_MODEL
     scoring.emotions_of(load_model(model))
     os.umask(OWNER_ONLY)
     store.claim(folder)
@@ -88,21 +92,36 @@ def prepare(work: Path) -> None:
     click.echo(f"{len(calls)} call(s) of {len({call.client for call in calls})} client(s)", err=True)
 
 
-@click.command("diarise-calls")
+@click.command(DIARISE)
 @work_option
 @nj_option
 @cluster_option
 def diarise(work: Path, nj: int, cluster: str | None) -> None:
     """calls, stage 1: find the speakers and emotions in new recordings."""
-    from emofactor.calls import store, timelines
-    from emofactor.run.cluster import Cluster
+    run_list(work, nj, cluster)
 
-    with _stage("diarise-calls", work) as (folder, options):
 
-        def workers() -> Workers:
-            return Cluster(cluster, nj, folder.root / "log" / "cluster") if cluster else Workers(nj)
+def run_list(work: Path, nj: int, cluster: str | None) -> None:
+    from emofactor.calls import jobs, store
 
-        timelines.diarise(folder, store.load_calls(folder)[1], options["model"], workers)
+    with _stage(DIARISE, work) as (folder, options):
+        _, calls = store.load_calls(folder)
+        jobs.diarise(folder, calls, options["model"], nj, cluster)
+
+
+@click.command("diarise-call", hidden=True)
+@click.argument("model")
+@click.argument("recording")
+@click.argument("timeline", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--channel", type=click.IntRange(min=1), help="The client's channel.")
+def diarise_one(model: str, recording: str, timeline: Path, channel: int | None) -> None:
+    """One line of log/diarise-calls.jobs."""
+    from emofactor.calls.jobs import DiariseJob
+    from emofactor.util.cache import Cache
+
+    job = DiariseJob(model, recording, channel, timeline)
+    job.check_output()
+    job.execute(job.fingerprint, Workers(), lambda share: None, Cache())
 
 
 @click.command("score-calls")
@@ -124,9 +143,8 @@ def report(work: Path, nj: int) -> None:
 
     with _stage("report-calls", work) as (folder, _), closing(Workers(nj)) as workers:
         rows = page.write(folder, workers)
-    click.echo(
-        f"{sum(bool(row['moments']) for row in rows)} of {len(rows)} calls have a figure: {folder.root / store.PAGE}"
-    )
+    scored = sum(bool(row["moments"]) for row in rows)
+    click.echo(f"{scored} of {len(rows)} calls have a figure: {folder.root / store.PAGE}")
     failed = [f"row {row['row']}: {row['error']}" for row in rows if row["failed"]]
     raise_all(f"{len(failed)} row(s) could not be used; {store.CALLS} has each reason", failed[:SHOWN_FAILURES])
 
@@ -149,4 +167,4 @@ def forget(client: str, work: Path, nj: int) -> None:
         page.write(folder, workers)
 
 
-COMMANDS = (prepare, diarise, score, report, forget, print_options, begin)
+COMMANDS = (prepare, diarise, diarise_one, score, report, forget, print_options, begin)

@@ -2,23 +2,18 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from emofactor.recipe import freshness
-from emofactor.stages import STAGES, in_recipe
 from emofactor.store.workdir import WorkDir
 from emofactor.util.errors import UserError
 
-if TYPE_CHECKING:
-    from emofactor.recipe.plan import Plan
-
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-FOLDER, FILE = click.Path(file_okay=False, path_type=Path), click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 work_option = click.option("--work", type=FOLDER, required=True, envvar="EMOFACTOR_WORK", help="The work directory.")
 nj_option = click.option(
@@ -38,6 +33,7 @@ log = logging.getLogger("emofactor")
 
 @contextmanager
 def stage(command: str, folder: Path, new: bool = False) -> Iterator[WorkDir]:
+    """Lock the work directory, and keep the command's log there. Unless it is `new`, it must have been prepared."""
     work = WorkDir(folder)
     if not new:
         work.require_prepared()
@@ -67,21 +63,6 @@ def stage(command: str, folder: Path, new: bool = False) -> Iterator[WorkDir]:
             handler.close()
 
 
-def unless_current(command: str, work: WorkDir, nj: int, run: Callable[["Plan"], list[Path]]) -> None:
-    """Plan and `run`, unless no input has changed, nor any of the files that the last run returned."""
-    key = freshness.inputs_key(work)
-    if work.is_current("plan", key):
-        lists = [work.log_path(part).with_suffix(".jobs") for part in STAGES if in_recipe(part) == command]
-        if lists and not any(path.exists() for path in lists):
-            return
-        if work.is_current(command, key):
-            log.info("nothing has changed")
-            click.echo(f"{command:<22} up to date", err=True)
-            return
-    from emofactor.recipe.plan import Plan
-
-    plan = Plan(work, nj)
-    plan.key = freshness.inputs_key(work) if freshness.watch(work, plan.outside_files()) else key
-    if not work.is_current("plan", plan.key):
-        work.mark_current("plan", plan.key, plan.write_lists())
-    work.mark_current(command, plan.key, run(plan))
+def tell_up_to_date(command: str) -> None:
+    log.info("nothing has changed")
+    click.echo(f"{command:<22} up to date", err=True)

@@ -30,8 +30,7 @@ def export(name: str, output: Path, corpus: str, work: Path | None, nj: int) -> 
         exchange.export(Path(name), output)
         return
     from emofactor.recipe.export import made
-    from emofactor.recipe.plan import Plan
 
     exchange.check_output(output)
     with stage("export", work) as folder:
-        exchange.export(made(Plan(folder, nj), name, corpus, nj), output)
+        exchange.export(made(folder, name, corpus, nj), output)

@@ -9,7 +9,7 @@ import sys
 import click
 
 from emofactor import __version__
-from emofactor.commands import adapt, calls, export, fetch, info, predict, recipe, stages, validate
+from emofactor.commands import adapt, calls, export, fetch, info, jobs, predict, recipe, stages, validate
 from emofactor.util.errors import UserError
 from emofactor.util.workers import end_unless
 
@@ -41,6 +41,7 @@ for command in (
     export.export,
     recipe.prepare,
     validate.validate,
+    jobs.run_jobs,
     *stages.COMMANDS,
     *calls.COMMANDS,
     recipe.root,

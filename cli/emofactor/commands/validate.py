@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from emofactor.commands.common import FOLDER, config_option, log, nj_option, pipes_option, stage, unless_current
+from emofactor.commands.common import FOLDER, config_option, log, nj_option, pipes_option, stage, tell_up_to_date
 from emofactor.data.utterance import Utterance
+from emofactor.recipe import planning
+from emofactor.store.workdir import WorkDir
 
 if TYPE_CHECKING:
     from emofactor.recipe.plan import Plan
@@ -16,7 +18,9 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("corpus", required=False, type=click.Path(exists=True, path_type=Path))
-@click.option("--work", type=FOLDER, envvar="EMOFACTOR_WORK", help="Check a prepared work directory instead.")
+@click.option(
+    "--work", type=FOLDER, envvar="EMOFACTOR_WORK", help="Check a prepared work directory, and plan its jobs."
+)
 @config_option
 @pipes_option
 @nj_option
@@ -40,37 +44,47 @@ def validate(corpus: Path | None, work: Path | None, config: Path | None, allow_
             log.warning("%s", note)
     elif work:
         with stage("validate", work) as folder:
-            unless_current("validate", folder, nj, _describe)
+            _plan(folder, nj)
     else:
         raise click.UsageError("give a CORPUS, or --work")
 
 
-def _describe(plan: "Plan") -> list[Path]:
+def _plan(work: WorkDir, nj: int) -> None:
+    plan = planning.refresh(work, nj)
+    key = planning.plan_key(work)
+    if work.ledger.is_finished("validate", key):
+        tell_up_to_date("validate")
+        return
+    from emofactor.recipe.plan import Plan
+
+    _describe(plan or Plan(work, nj))
+    work.ledger.finish("validate", key, [])
+
+
+def _describe(plan: "Plan") -> None:
     for found in plan.corpora.values():
-        summary = (
-            _summary(found.name, found.utterances.utterances)
-            if found.utterances
-            else f"{found.name}: {found.missing or found.title}"
-        )
+        if found.utterances:
+            summary = _summary(found.name, found.utterances.utterances)
+        else:
+            summary = f"{found.name}: {found.missing or found.title}"
         log.info("%s", summary)
         click.echo(summary)
         for note in found.notes:
             log.warning("%s: %s", found.name, note)
-    return []
 
 
 def _summary(name: str, utterances: Collection[Utterance]) -> str:
     from emofactor.tables.dimensions import by_dimension
 
-    hours, speakers = sum(u.seconds for u in utterances) / 3600, sorted({u.speaker for u in utterances})
+    hours = sum(u.seconds for u in utterances) / 3600
+    speakers = sorted({u.speaker for u in utterances})
     named = f" ({', '.join(speakers)})" if len(speakers) <= 24 else ""
     lines = [f"{name}: {len(utterances)} recordings, {hours:.2f} hours, {len(speakers)} speakers{named}"]
     for title, field in (("classes", "emotion"), ("languages", "language"), ("splits", "split")):
-        if counts := Counter(value for u in utterances if (value := getattr(u, field))):
-            lines.append(
-                f"  {title} ({len(counts)}): "
-                + ", ".join(f"{value} {count}" for value, count in sorted(counts.items()))
-            )
+        counts = Counter(getattr(u, field) for u in utterances if getattr(u, field))
+        if counts:
+            listed = ", ".join(f"{value} {count}" for value, count in sorted(counts.items()))
+            lines.append(f"  {title} ({len(counts)}): {listed}")
     for name, rated in by_dimension(utterances).items():
         ratings = [rating for _, rating in rated]
         lines.append(f"  {name}: {len(ratings)} ratings from {min(ratings):g} to {max(ratings):g}")

@@ -11,8 +11,9 @@ from emofactor.data.selection import Selection, dealt_condition
 from emofactor.data.utterance import CLEAN, DIMENSIONS, Utterance
 from emofactor.recipe.corpora import DEGRADED, Corpus
 from emofactor.recipe.experiment import is_background
-from emofactor.recipe.graph import Cost, Graph, Listed
+from emofactor.recipe.graph import Graph, Listed
 from emofactor.representations import UbmSettings
+from emofactor.run.runnable import Cost
 from emofactor.stages import manifest
 from emofactor.store.rows import FRAMES_PER_SECOND, PARTS_SUFFIX
 from emofactor.system.settings import Config

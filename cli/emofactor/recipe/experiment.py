@@ -62,13 +62,18 @@ class Experiment:
 
     def pinned(self, work: WorkDir) -> settings.Config:
         """The settings, with each network at the revision that this work directory first saw."""
-        pins, features = work.recall("pins") or {}, dict(self.config.features)
-        for name in {self.config.features_of(r) for s in self.runnable for r in self.config.representations_of(s)}:
-            key, entry = fingerprint(features[name].model_dump()), features[name]
+        saved = work.recall("pins") or {}
+        pins = dict(saved)
+        features = dict(self.config.features)
+        used = {self.config.features_of(r) for system in self.runnable for r in self.config.representations_of(system)}
+        for name in used:
+            entry = features[name]
+            key = fingerprint(entry.model_dump())
             if key not in pins or entry.files():
                 pins[key] = entry.pinned().model_dump()
-                work.remember("pins", pins)
             features[name] = entry.model_copy(update={} if pins[key] == entry.model_dump() else pins[key])
+        if fingerprint(pins) != fingerprint(saved):
+            work.remember("pins", pins)
         return self.config.model_copy(update={"features": features})
 
     @property

@@ -2,39 +2,41 @@
 
 from pathlib import Path
 
+from emofactor.recipe import planning
 from emofactor.recipe.experiment import BACKGROUND
 from emofactor.recipe.plan import Plan
-from emofactor.recipe.runner import run_command
+from emofactor.run.stage_lists import StageLists
 from emofactor.stages import STAGES
+from emofactor.store.workdir import WorkDir
 from emofactor.system.settings import require
 from emofactor.util.errors import UserError
 
 
-def made(plan: Plan, name: str, corpus: str, nj: int) -> Path:
+def made(work: WorkDir, name: str, corpus: str, nj: int) -> Path:
+    plan = planning.refresh(work, nj) or Plan(work, nj)
     at_hand = [key for key, found in plan.corpora.items() if found.utterances]
-    require("corpus", [corpus := corpus or at_hand[0]], at_hand)
+    corpus = corpus or at_hand[0]
+    require("corpus", [corpus], at_hand)
     goal = _goal(plan, name, corpus)
-    plan.key = ""  # these jobs are more than the marks of the recipe cover
-    plan.write_lists()
-    jobs = plan.graph.behind([goal])
+    planning.write_job_inputs(plan)
+    lists = StageLists(work, key="")
+    needed = plan.graph.behind([goal])
     for command in STAGES:
-        run_command(plan, command, jobs, nj, None)
+        if jobs := [job for job in needed if job.command == command]:
+            listed = {job.output: job for job in lists.jobs(command)}  # as the user may have edited them
+            lists.run_lines([listed.get(job.output, job) for job in jobs], nj, None)
     return goal
 
 
 def _goal(plan: Plan, name: str, corpus: str) -> Path:
-    features, representations, utterances = (
-        plan.config.features,
-        plan.config.representations,
-        plan.corpora[corpus].utterances,
-    )
+    features = plan.config.features
+    representations = plan.config.representations
     require("front end or representation", [name], [*features, *representations])
     if name in features:
         if obstacle := features[name].obstacle():
             raise UserError(f"{name} {obstacle}")
-        return plan.chains.features(name, utterances)
-    if plan.experiment.recipe.makes_background or (
-        representations[name].on_background and BACKGROUND not in plan.corpora
-    ):
+        return plan.chains.features(name, plan.corpora[corpus].utterances)
+    lacks_background = representations[name].on_background and BACKGROUND not in plan.corpora
+    if plan.recipe.makes_background or lacks_background:
         raise UserError(f"this work directory cannot make '{name}'; run a recipe with a system that uses it")
     return plan.vectors_of(name, corpus)

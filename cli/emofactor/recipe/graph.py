@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from emofactor.data.selection import Selection
+from emofactor.run.runnable import Cost
 from emofactor.stages.job import Job
 
 
@@ -14,11 +15,6 @@ class Listed(NamedTuple):
 
     path: Path
     utterances: Selection
-
-
-class Cost(NamedTuple):
-    size: float = 1e5  # about how many bytes the output takes
-    seconds: float = 0.0  # of audio that the job reads
 
 
 SMALL = Cost()

@@ -1,6 +1,5 @@
 """Which rows and models an experiment wants, and the jobs behind them."""
 
-import json
 from collections import Counter
 from dataclasses import dataclass
 from functools import cache
@@ -15,8 +14,6 @@ from emofactor.recipe.experiment import BACKGROUND, Experiment
 from emofactor.recipe.general import General
 from emofactor.recipe.graph import Graph, Listed
 from emofactor.recipe.tasks import NotAtHandError, Task, Tasks
-from emofactor.stages import STAGES, manifest
-from emofactor.store.atomic import write_bytes
 from emofactor.store.workdir import WorkDir
 from emofactor.system import settings
 from emofactor.util.arrays import Settings
@@ -47,8 +44,10 @@ class Row:
 
 class Plan:
     def __init__(self, work: WorkDir, nj: int) -> None:
-        self.work, self.experiment, self.key = work, Experiment.load(work), ""  # see freshness.inputs_key
-        self.config, self.recipe = self.experiment.pinned(work), self.experiment.recipe
+        self.work = work
+        self.experiment = Experiment.load(work)
+        self.config = self.experiment.pinned(work)
+        self.recipe = self.experiment.recipe
         self.corpora = corpora.load(self.experiment, work, nj)
         self.neutral = corpora.one_neutral(self.corpora, self.config.labels.neutral)
         self.graph, self.tasks = Graph(work.root / "exp"), Tasks(self.experiment, self.corpora)
@@ -59,7 +58,9 @@ class Plan:
         self._enrollable = cache(self._with_enrolment)
         self.rows: list[Row] = []
         self.absent: dict[tuple[str, str], str] = {}  # (task, system or "") -> why it has no row
-        self.users_own: set[Path] = set()  # outputs that the user wrote; known once the jobs have been checked
+        # The report fills these in, once it has checked the jobs.
+        self.users_own: set[Path] = set()  # outputs that the user wrote
+        self.edited_lists: list[str] = []  # the commands whose job lists the user has edited
         self._plan_rows()
         systems = dict.fromkeys(row.system for row in self.rows if row.task.target != "language")
         self.models = {system: self._model(system) for system in systems if self._saved(system)}
@@ -67,22 +68,6 @@ class Plan:
         self.general = General(self.chains, self.recipe.general_from) if self.recipe.general_from else None
         self.models |= {"general": self.general.model} if self.general else {}
         self.jobs = list(self.graph.jobs.values())
-
-    def write_lists(self) -> list[Path]:
-        """The lists, the manifest and the settings that the jobs read; and the jobs' command lines."""
-        files = self.graph.files()
-        files[self.chains.data] = manifest.render(u for corpus in self.corpora.values() for u in corpus.utterances)
-        files[self.chains.settings] = json.dumps(settings.as_file(self.config), indent=1, ensure_ascii=False)
-        for path, text in files.items():
-            self.work.write(str(path.relative_to(self.work.root)), text)
-        for command in STAGES:
-            path = self.work.log_path(command).with_suffix(".jobs")
-            if lines := "".join(f"{job.line()}\n" for job in self.jobs if job.command == command):
-                write_bytes(path, lines.encode(errors="surrogateescape"), durable=False)
-                files[path] = lines
-            else:
-                path.unlink(missing_ok=True)
-        return list(files)
 
     def outside_files(self) -> list[str]:
         found, experiment = self.corpora.values(), self.experiment

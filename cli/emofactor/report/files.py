@@ -13,10 +13,8 @@ from typing import Any
 import jinja2
 
 from emofactor.data.utterance import DIMENSIONS
-from emofactor.recipe import models
-from emofactor.recipe.ledger import Ledger
+from emofactor.recipe import models, planning
 from emofactor.recipe.plan import Plan
-from emofactor.recipe.runner import require
 from emofactor.report import card, figures, provenance, rows
 from emofactor.report.dimensions import DimensionSection
 from emofactor.report.figures import Plot
@@ -24,6 +22,9 @@ from emofactor.report.outcome import PREFERRED, Outcome
 from emofactor.report.papers import PaperTables
 from emofactor.report.section import Section
 from emofactor.report.table import Table, markdown_text
+from emofactor.run.list_files import is_edited
+from emofactor.run.stage_lists import StageLists
+from emofactor.stages import STAGES
 from emofactor.system.settings import SPEAKER_NORMS
 from emofactor.util.drawing import as_files
 from emofactor.util.errors import UserError
@@ -83,15 +84,20 @@ class Files:
 
 def write_all(plan: Plan, nj: int = 1) -> list[Path]:
     """Returns the files, and the archives that they rest on."""
-    files, experiment = Files(plan), plan.experiment
+    files = Files(plan)
+    experiment = plan.experiment
     if not plan.rows and not plan.general:
         raise UserError(f"the {experiment.name} recipe has nothing to score")
-    require(plan, plan.jobs, ledger := Ledger(plan.graph.folder))
-    plan.users_own = {plan.graph.folder / name for name in ledger.users}
+    lists = StageLists(plan.work, planning.plan_key(plan.work))
+    lists.require_all()
+    plan.users_own = lists.archives.users_own()
+    plan.edited_lists = [command for command in STAGES if is_edited(plan.work, command)]
     archives = [job.output for job in plan.jobs]
-    files.written += [*archives, *models.publish(plan, archives)]
+    files.written += [*archives, *models.publish(plan.work, archives)]
     if plan.general:
         for name, text in card.files_of(plan, plan.general).items():
+            if name == "RESULTS.md" and plan.edited_lists:
+                text += f"\n{provenance.edited_note('This model', plan.edited_lists)}\n"
             files.add(name, text)
         return files.written
     labelled = [row for row in plan.rows if row.task.target != DIMENSIONS]

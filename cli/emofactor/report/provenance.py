@@ -58,11 +58,26 @@ def corpus_notes(plan: Plan, row: Row) -> list[str]:
                 f"{background.model_files()[1].name} does not lie beside it, so {row.system} is poor on telephone"
                 " speech. The background recipe makes both files."
             )
-    if plan.users_own:
-        behind = plan.graph.behind(path for fold in row.folds for path in (fold.scores, fold.calibration) if path)
-        if own := [job.output.relative_to(plan.work.root) for job in behind if job.output in plan.users_own]:
-            notes.append(f"{row.system} uses {len(own)} archive(s) that the recipe did not make, such as {own[0]}.")
+    return notes + _notes_on_changes(plan, row)
+
+
+def _notes_on_changes(plan: Plan, row: Row) -> list[str]:
+    """What the user changed among the jobs behind this row."""
+    if not plan.users_own and not plan.edited_lists:
+        return []
+    notes = []
+    behind = plan.graph.behind(path for fold in row.folds for path in (fold.scores, fold.calibration) if path)
+    commands = {job.command for job in behind}
+    if edited := [command for command in plan.edited_lists if command in commands]:
+        notes.append(edited_note(row.system, edited))
+    if own := [job.output.relative_to(plan.work.root) for job in behind if job.output in plan.users_own]:
+        notes.append(f"{row.system} uses {len(own)} archive(s) that the recipe did not make, such as {own[0]}.")
     return notes
+
+
+def edited_note(subject: str, commands: list[str]) -> str:
+    lists = ", ".join(f"log/{command}.jobs" for command in commands)
+    return f"{subject} rests on job lists that were edited, so its settings may not be the recipe's: {lists}."
 
 
 def trained_on(plan: Plan, row: Row) -> str:

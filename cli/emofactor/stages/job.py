@@ -6,12 +6,14 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from importlib import import_module
 from itertools import chain, compress, islice
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
+from emofactor import __version__
 from emofactor.data.selection import Selection
 from emofactor.data.utterance import Utterance
 from emofactor.features import FrontEnd
@@ -31,22 +33,34 @@ from emofactor.util.workers import Workers
 Options = TypeVar("Options", bound=Section)
 
 
+@cache
+def program() -> list[str]:
+    """The words that start this installation's `emofactor`."""
+    script = Path(sys.executable).with_name("emofactor")
+    return [str(script)] if script.exists() else [sys.executable, "-m", "emofactor"]
+
+
 @dataclass(frozen=True, eq=False)
 class Job:
     command: str
     inputs: tuple[Path, ...]  # archives
     output: Path
     options: Settings = field(default_factory=dict)  # as on the command line, and `data`
-    nj: int = 1
+
+    divisible = True
 
     def line(self) -> str:
         """The command line that does this job."""
-        script = Path(sys.executable).with_name("emofactor")
-        words: list[object] = [*([script] if script.exists() else [sys.executable, "-m", "emofactor"]), self.command]
-        data = [self.options["data"]] if "DATA" in STAGES[self.command].arguments else []
-        for name, value in self.options.items():
-            for item in [] if name == "data" and data else value if isinstance(value, list | tuple) else [value]:
-                words += [f"--{name.replace('_', '-')}", item]
+        options = dict(self.options)
+        data = [options.pop("data")] if "DATA" in STAGES[self.command].arguments else []
+        words: list[object] = [*program(), self.command]
+        for name, value in options.items():
+            option = f"--{name.replace('_', '-')}"
+            if name == "allow_pipes":
+                words += [option] if value else []
+                continue
+            for item in value if isinstance(value, list | tuple) else [value]:
+                words += [option, item]
         return shlex.join(map(str, [*words, *self.inputs, *data, self.output]))
 
     @property
@@ -55,18 +69,55 @@ class Job:
 
     @property
     def front_end(self) -> FrontEnd | None:
-        return self.config.features.get(self.options.get("features", ""))
+        return self.config.features.get(self.options["features"]) if "features" in self.options else None
+
+    @property
+    def load(self) -> Literal["arithmetic", "decoding", "network"]:
+        front_end = self.front_end
+        if not front_end:
+            return "arithmetic"
+        return "network" if front_end.threads else "decoding"
+
+    @property
+    def batch(self) -> Hashable:
+        """Equal for jobs that read the same audio, frames or vectors."""
+        if self.command == "extract-features":  # a recipe writes CORPUS/CONDITION/SHARD.h5
+            return self.output.parent.parent.name, self.output.name
+        return self.inputs, self.options.get("within") or self.options.get("utterances")
+
+    def check_inputs(self) -> None:
+        named = [value for value in self.options.values() if isinstance(value, Path)]
+        for path in [*self.inputs, *named]:
+            if not path.exists():
+                raise UserError(f"{path}: no such file or folder")
 
     def check_output(self) -> None:
         """A command writes over its own kind of archive, as on a second run, and over nothing else."""
-        if os.path.lexists(self.output):
-            kind = STAGES[self.command].kind
-            try:
-                archive.read_header(self.output, kind)
-            except UserError as error:
-                raise UserError(
-                    f"{self.output} exists, and is no archive of kind '{kind}'; it was left as it is"
-                ) from error
+        if not os.path.lexists(self.output):
+            return
+        kind = STAGES[self.command].kind
+        try:
+            header = archive.read_header(self.output, kind)
+        except UserError as error:
+            raise UserError(
+                f"{self.output} exists, and is no archive of kind '{kind}'; it was left as it is"
+            ) from error
+        if kind == "model" and not self._is_own_model(header):
+            raise UserError(
+                f"{self.output} is a model that this command did not make; it was left as it is."
+                " Choose another name, or move it away"
+            )
+
+    def _is_own_model(self, header: archive.Header) -> bool:
+        """Whether make-model of this release wrote it under this name, and nothing has changed it since."""
+        with archive.opened(self.output) as file:
+            return (
+                bool(header.fingerprint)
+                and "adapted" not in header.settings
+                and header.settings.get("system") == self.options.get("name", self.output.stem)
+                and file.attrs.get("written_by") == __version__
+                and archive.checksum(file) == header.checksum
+            )
 
     def fingerprint(self, content: Callable[[Path], str] = lambda path: rows.content(path)[1]) -> str:
         inputs = [[content(path) for path in rows.parts(source)] for source in self.inputs]
@@ -83,7 +134,7 @@ class Job:
         context.finish()
         return checksum
 
-    # What follows serves the stages' `facts`.
+    # What follows serves the stages' `facts`. Their values are hashed, so no fingerprint depends on this code.
 
     @property
     def config(self) -> settings.Config:
@@ -98,7 +149,8 @@ class Job:
         return self.options.get("neutral", self.config.labels.neutral)
 
     def named(self, option: str, entries: dict[str, Any], default: str) -> Any:
-        settings.require(option, [name := self.options.get(option, default)], entries)
+        name = self.options.get(option, default)
+        settings.require(option, [name], entries)
         return entries[name]
 
     def over(self, defaults: Options) -> Options:
@@ -111,12 +163,14 @@ class Job:
 
     def utterances(self, labelled: bool, keys: Iterable[str] | None = None) -> list[Utterance]:
         """Those of DATA that `keys` or --utterances name; else all."""
-        data, pipes = self.options["data"], self.options.get("allow_pipes", True)  # reading labels runs no command
+        data = self.options["data"]
+        pipes = self.options.get("allow_pipes", True)  # reading labels runs no command
         found = manifest.read(data, self.config.reading, labelled, pipes)
         return manifest.look_up(found, keys or self.keys() or found, data)
 
     def selection(self, labelled: bool, option: str = "utterances") -> Selection:
-        data, listed = self.options["data"], self.options.get(option)
+        data = self.options["data"]
+        listed = self.options.get(option)
         if listed and data.suffix == manifest.SUFFIX:
             return manifest.selection(data, listed)
         return Selection(self.utterances(labelled, listed and manifest.read_list(listed)))
@@ -127,7 +181,8 @@ class Job:
             return NOBODY if norm == "none" else Speakers(selection.voices)
         neutral = list(map(self.neutral.__eq__, selection.column("emotion")))
         voices: Sequence[Hashable] = selection.people if training else selection.voices
-        stock, names = Counter(compress(voices, neutral)), dict(zip(voices, selection.column("speaker"), strict=True))
-        lacking = (name for voice, name in names.items() if stock[voice] < 2)
+        neutral_counts = Counter(compress(voices, neutral))
+        names = dict(zip(voices, selection.column("speaker"), strict=True))
+        lacking = (name for voice, name in names.items() if neutral_counts[voice] < 2)
         raise_all(f"enrolment needs two '{self.neutral}' recordings of each speaker, and these lack them", lacking)
         return Speakers(selection.voices, neutral)

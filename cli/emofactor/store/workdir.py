@@ -1,18 +1,18 @@
-"""The work directory: its lock, and the ledger that tells our files from the user's."""
+"""The work directory: its lock, its saved options, and writing files without harm to the user's."""
 
 import fcntl
 import json
 import logging
 import os
 import time
-from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from emofactor.store.atomic import PARTIAL_SUFFIX, write_bytes
+from emofactor.store.ledger import Ledger
 from emofactor.util.errors import UserError
-from emofactor.util.fingerprint import digest, file_digest, file_state
+from emofactor.util.fingerprint import digest, file_digest
 
 HELD_BY_RUN = "EMOFACTOR_LOCKED"  # tells the stages of a run that it holds the lock for them
 LOCK_PATIENCE_SECONDS = 1.5  # a killed run takes a moment to end
@@ -81,46 +81,33 @@ class WorkDir:
     def remember(self, name: str, value: object) -> None:
         write_bytes(self.state / f"{name}.json", json.dumps(value).encode(), durable=name == "experiment")
 
-    def is_current(self, product: str, key: str) -> bool:
-        """Whether a product's files were made for this key, and are untouched."""
-        made = self.recall(f"current-{product}")
-        return (
-            bool(key and made)
-            and made["key"] == key
-            and all(file_state(f"{self.root}/{name}") == state for name, state in made["files"].items())
-        )
-
-    def mark_current(self, product: str, key: str, paths: Iterable[Path]) -> None:
-        states = {str(path).removeprefix(f"{self.root}/"): file_state(path) for path in paths}
-        self.remember(f"current-{product}", {"key": key, "files": states})
+    @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger(self.root, self.state / "ledger")
 
     def is_ours(self, name: str) -> bool:
-        return (self.root / name).is_file() and (file_digest(self.root / name), name) in self._ledger
+        path = self.root / name
+        return path.is_file() and self.ledger.is_claimed(name, file_digest(path))
 
     def check_ours(self, name: str) -> None:
-        if os.path.lexists(path := self.root / name) and not self.is_ours(name):
-            edits = ", or keep your edits and go on with --stage 1" * name.startswith("data/")
-            raise UserError(f"{path} was not written by emofactor, or has been changed since; move it away{edits}")
+        path = self.root / name
+        if os.path.lexists(path) and not self.is_ours(name):
+            remedy = "move it away"
+            if name.startswith("data/"):
+                remedy += ", or keep your edits and go on with --stage 1"
+            raise UserError(f"{path} was not written by emofactor, or has been changed since; {remedy}")
 
     def write(self, name: str, content: str | bytes | memoryview) -> None:
         """Write a file with a fixed name, unless someone else's file has that name."""
         data = content.encode() if isinstance(content, str) else content
-        path, entry = self.root / name, (digest(data), name)
-        if entry in self._ledger and path.is_file() and file_digest(path) == entry[0]:
+        path = self.root / name
+        mark = digest(data)
+        if self.ledger.is_claimed(name, mark) and path.is_file() and file_digest(path) == mark:
             return
         self.check_ours(name)
-        self.state.mkdir(parents=True, exist_ok=True)
-        with (self.state / "written").open("a", encoding="utf-8") as ledger:  # first, so that a crash leaves no orphan
-            ledger.write("\n" + " ".join(entry))
-        self._ledger.add(entry)
-        write_bytes(path, data, durable=not name.startswith("exp/"))
+        self.ledger.claim({name: mark})
+        write_bytes(path, data, durable=not name.startswith(("exp/", "log/")))
 
     def remove(self, name: str) -> None:
         self.check_ours(name)
         (self.root / name).unlink(missing_ok=True)
-
-    @cached_property
-    def _ledger(self) -> set[tuple[str, str]]:
-        path = self.state / "written"
-        lines = path.read_text(encoding="utf-8", errors="replace").split("\n") if path.exists() else []
-        return {line.partition(" ")[::2] for line in lines}

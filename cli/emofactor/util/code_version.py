@@ -78,7 +78,7 @@ def _source_file(module: str) -> Path | None:
 
 def _summarise(source: bytes) -> Summary:
     tree = ast.parse(source)
-    imports = set()
+    imports: set[str] = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             imports.update(alias.name for alias in node.names)
