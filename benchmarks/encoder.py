@@ -22,7 +22,7 @@ import transformers
 
 from emofactor.audio import RATE
 from emofactor.corpora import emodb
-from emofactor.data.load import pieces_in, pieces_of
+from emofactor.data.load import load_windows, windows_in
 from emofactor.features.whisper import log_mel
 from emofactor.features.whisper_weights import fetch
 from emofactor.util.arrays import Array
@@ -80,8 +80,8 @@ def main(folder: Path, hours: float) -> None:
     (runners, config), clips = contenders(folder), emodb.read(corpus("emodb")).utterances
     write_call(folder / "call.wav", [u.path for u in clips], hours)
     cases = {
-        "short_clips": [piece for u in clips[::5] for piece in pieces_of(u, 0)],
-        "long_call": pieces_in(*soundfile.read(folder / "call.wav", dtype="float32", always_2d=True)),
+        "short_clips": [piece for u in clips[::5] for piece in load_windows(u, 0)],
+        "long_call": windows_in(*soundfile.read(folder / "call.wav", dtype="float32", always_2d=True)),
     }
     for run in runners.values():
         run(cases["short_clips"][0])

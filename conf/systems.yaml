@@ -49,8 +49,8 @@ background:
     prune: 0.0001              # posteriors below this share of a frame's best are dropped
   eigenvoices: {rank: 50, iterations: 10}
 
-general:             # the general recipe's model
-  features: encoder
+general:             # how the general recipe trains the system of that name
+  features: ""       # another front end than the system's own
   emotions: [angry, fearful, happy, neutral, sad]
   augmentation: [phone, crop]
   development: [ravdess, ased, turev, urdu, emotiontts]   # its method was chosen on these; the card says so
@@ -74,6 +74,7 @@ representations:
   functionals: {type: direct, features: functionals}
   smile: {type: direct, features: smile}
   encoder: {type: direct, features: encoder, emphasis: 1.0}   # a column weighs its depth to this power
+  encoder-layers: {like: encoder, emphasis: 0.0}
   embeddings: {type: direct, features: embeddings}
 
 backends:
@@ -88,6 +89,7 @@ backends:
   dnn: {type: dnn, layers: 2, nodes: 128, penalty: 0.1, epochs: 40}
   cnn: {type: cnn, channels: 16, penalty: 0.001, epochs: 20}
   ridge: {type: ridge, penalty: 0.3}   # times the number of versions of a recording, clean and degraded
+  corpus-ridge: {type: corpus-ridge}   # learns from several corpora, for others
 
 systems:
   ef-gb:
@@ -150,3 +152,5 @@ systems:
   lid-encoder: {like: ivector-gb, vectors: [encoder], backend: ridge, scaling: standard}
   twolevel-encoder: {like: lid-encoder, two_level: true, multilingual: true}
   embeddings: {like: light, vectors: [embeddings], augment: []}
+  # The packaged model. Its back end standardises within each corpus, and calibrates on each in turn, left out.
+  general: {like: ivector-gb, vectors: [encoder-layers], backend: corpus-ridge, scaling: none}

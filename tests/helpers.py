@@ -14,6 +14,7 @@ import yaml
 
 from emofactor.commands.jobs import run_planned
 from emofactor.corpora import demo, locate
+from emofactor.data.audio import open_audio
 from emofactor.recipe import corpora, planning
 from emofactor.recipe.experiment import Options, configure
 from emofactor.recipe.plan import Plan
@@ -51,6 +52,11 @@ def say(path, speaker, emotion, take, syllables=4):
     path.parent.mkdir(parents=True, exist_ok=True)
     soundfile.write(path, demo.speak(speaker, emotion, take, syllables), 16000)
     return path
+
+
+def samples_of(utterance):
+    with open_audio(utterance) as audio:
+        return audio.samples, audio.stream.rate
 
 
 def write_table(path, rows, header=("path", "speaker", "emotion")):

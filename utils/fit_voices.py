@@ -16,8 +16,8 @@ from scipy.linalg import eigh
 from emofactor.audio import RATE
 from emofactor.audio.clean import levelled
 from emofactor.audio.degrade import degrade
-from emofactor.data.load import pieces_of
-from emofactor.inference.voices import COLUMNS, ENCODER, LAYERS
+from emofactor.data.load import load_windows
+from emofactor.inference.speaker_embedding import COLUMNS, ENCODER, LAYERS
 from emofactor.store import archive
 
 MAX_CLIPS, MAX_PIECES, PIECE_SECONDS = 24, 6, (1.0, 3.0)  # of a speaker; of a clip
@@ -32,7 +32,7 @@ def examples(corpora):
             by_speaker[f"{name}/{u.speaker}"].append(u)
     for speaker, clips in sorted(by_speaker.items()):
         for index in rng.permutation(len(clips))[:MAX_CLIPS]:
-            speech = np.concatenate(pieces_of(clips[index], 0))
+            speech = np.concatenate(load_windows(clips[index], 0))
             count = max(1, round(len(speech) / RATE / rng.uniform(*PIECE_SECONDS)))
             for piece in np.array_split(speech, count)[: MAX_PIECES if len(clips) < MAX_PIECES else 1]:
                 piece = piece + 0.05 * 10 ** (-rng.uniform(15, 50) / 20) * rng.standard_normal(len(piece))

@@ -20,7 +20,7 @@ from sklearn.metrics import roc_auc_score
 
 from emofactor.audio.clean import levelled, resample
 from emofactor.corpora import librispeech, locate, ravdess
-from emofactor.inference.voices import ENCODER
+from emofactor.inference.speaker_embedding import ENCODER
 from emofactor.system import settings
 from emofactor.tables import table
 

@@ -11,7 +11,7 @@ import soundfile
 from scipy.signal import butter, lfilter, sosfilt
 
 from emofactor.audio.clean import resample
-from emofactor.data.load import samples_of
+from emofactor.data.audio import open_audio
 
 RATE = 8_000
 ORDINARY, DISTRESSED = ("neutral", "calm"), ("angry", "fearful", "sad")
@@ -25,7 +25,8 @@ BAND = butter(4, (300, 3_400), "bandpass", fs=RATE, output="sos")
 @cache
 def clip(utterance):
     """Without the silence at its ends, at a level of 1; and the level that it had, in dB."""
-    samples, rate = samples_of(utterance)
+    with open_audio(utterance) as audio:
+        samples, rate = audio.samples, audio.stream.rate
     signal = resample(samples.mean(axis=1), rate, RATE)
     levels = signal[: len(signal) // 80 * 80].reshape(-1, 80).std(axis=1)
     loud = np.flatnonzero(levels > levels.max() / 20)

@@ -8,18 +8,19 @@ from numpy.testing import assert_allclose, assert_array_equal
 from emofactor.audio import AudioError
 from emofactor.audio.degrade import CONDITIONS, degrade
 from emofactor.corpora.demo import speak
-from emofactor.data.load import pieces_in, pieces_of, samples_of
+from emofactor.data.load import load_windows, windows_in
 from emofactor.data.utterance import Utterance
+from helpers import samples_of
 
 SPEECH = speak(1, "neutral", 0, syllables=10).astype(np.float32)
 
 
 def load(path, **span):
-    return np.concatenate(pieces_of(Utterance("", str(path), "", **span), 0))
+    return np.concatenate(load_windows(Utterance("", str(path), "", **span), 0))
 
 
 def clean(samples, rate):
-    (piece,) = pieces_in(samples, rate)
+    (piece,) = windows_in(samples, rate)
     return piece
 
 

@@ -18,9 +18,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from emofactor.audio import AudioError
 from emofactor.audio.decode import array_stream, open_stream, read_span
 from emofactor.data.files import audio_files
-from emofactor.data.load import samples_of
-from emofactor.data.scan import survey
+from emofactor.data.scan import scan
 from emofactor.data.utterance import Utterance
+from helpers import samples_of
 
 SECONDS, TURN = 12, 4
 FIRST_HZ, HZ_A_SECOND = 300, 200
@@ -246,11 +246,11 @@ def test_a_header_from_earlier_in_the_recording_hides_nothing(tmp_path, caplog):
     assert "goes on after" in caplog.text
 
 
-def test_a_survey_warns_once_for_a_file_that_several_workers_open(tmp_path, caplog):
+def test_a_scan_warns_once_for_a_file_that_several_workers_open(tmp_path, caplog):
     path = written(tmp_path, "a.wav", saved(sweep())[:200_000])
     segments = [Utterance(str(n), path, "s", start=n / 20, end=n / 20 + 1) for n in range(70)]
-    surveyed, problems = survey("c", segments, 2, None)
-    assert (problems, {u.seconds for u in surveyed}) == ([], {1.0})
+    scanned, problems = scan("c", segments, 2, None)
+    assert (problems, {u.seconds for u in scanned}) == ([], {1.0})
     assert [record.levelno for record in caplog.records] == [logging.WARNING]
 
 

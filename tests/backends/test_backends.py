@@ -9,15 +9,21 @@ from sklearn.svm import SVC
 
 from emofactor.backends import Backend, scaling
 from emofactor.models import calibration, ridge, speaker_norm
-from emofactor.system import classifier, settings
+from emofactor.models.examples import Examples
+from emofactor.system import settings
+from emofactor.system.system import System
+from emofactor.system.training import TrainingSet, TrainingVectors
+from emofactor.util.cache import Cache
+from emofactor.util.records import from_tree, to_tree
 from helpers import needs
 
 BACKENDS = settings.load().backends
+WITHIN_A_CORPUS = [name for name, backend in BACKENDS.items() if name != "gb" and not backend.across_corpora]
 
 
 def scores_of(kind, options, vectors, labels, test):
     backend = Backend.of({"type": kind} | options)
-    return backend.score(backend.fit(vectors, labels, 0), test)
+    return backend.fit(vectors, Examples(labels), 0).score(test)
 
 
 def blobs(count=90, width=5, classes=3, seed=0, gap=1.0):
@@ -78,9 +84,9 @@ def test_folds_solved_from_one_gram_matrix_equal_fits_on_their_own_rows(width):
     vectors, labels = blobs(width=width)
     shared, backend = ridge.Shared(np.float32(vectors - vectors.mean(axis=0))), settings.load().backends["ridge"]
     for rows in (np.arange(90), np.arange(7, 80), np.random.default_rng(0).permutation(90)[:31]):
-        ours = backend.fit(ridge.Subset(shared, rows), labels[rows], 0)
-        alone = backend.fit(shared.vectors[rows].astype(float), labels[rows], 0)
-        assert_allclose(backend.score(ours, shared.vectors), backend.score(alone, shared.vectors), atol=1e-4)
+        ours = backend.fit(ridge.Subset(shared, rows), Examples(labels[rows]), 0)
+        alone = backend.fit(shared.vectors[rows].astype(float), Examples(labels[rows]), 0)
+        assert_allclose(ours.score(shared.vectors), alone.score(shared.vectors), atol=1e-4)
     assert ("gram" in vars(shared)) == (width > 90)
 
 
@@ -92,13 +98,14 @@ def test_svm_decides_like_libsvm():
 
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[needs("torch")] * (name == "cnn")) for name in BACKENDS if name != "gb"]
+    "name", [pytest.param(name, marks=[needs("torch")] * (name == "cnn")) for name in WITHIN_A_CORPUS]
 )
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_every_back_end_learns_from_fewer_recordings_than_dimensions(name, classes):
     (vectors, labels), (test, truth) = blobs(40, 101, classes, gap=2), blobs(100, 101, classes, seed=1, gap=2)
-    module = BACKENDS[name]
-    scores = module.score(module.fit(vectors, labels, 0), test)
+    scorer = BACKENDS[name].fit(vectors, Examples(labels), 0)
+    scores = scorer.score(test)
+    assert_allclose(from_tree(BACKENDS[name].scorer, to_tree(scorer)).score(test), scores)
     assert np.isfinite(scores).all()
     assert (scores.argmax(1) == truth).mean() > 0.9
 
@@ -106,26 +113,27 @@ def test_every_back_end_learns_from_fewer_recordings_than_dimensions(name, class
 @pytest.mark.parametrize("name", ["gb", "plda", "ridge", "crf", "svm", "elm20"])
 @pytest.mark.parametrize("vectors", [np.ones((4, 6)), blobs(4, 6)[0]], ids=["identical", "distinct"])
 def test_one_recording_in_a_class_gives_finite_scores(name, vectors):
-    module = BACKENDS[name]
-    assert np.isfinite(module.score(module.fit(vectors, np.array([0, 0, 1, 2]), 0), vectors)).all()
+    assert np.isfinite(BACKENDS[name].fit(vectors, Examples(np.array([0, 0, 1, 2])), 0).score(vectors)).all()
 
 
 def test_selection_keeps_the_telling_columns_and_survives_constant_ones():
     vectors, labels = blobs(150, 60, gap=0)
     vectors[:, [7, 30]] += 2 * np.eye(3)[labels, :2]
     vectors[:, 0] = 5
-    assert scaling.fit(vectors, labels, "standard", 2)["columns"].tolist() == [7, 30]
+    assert scaling.fit_scaling(vectors, labels, "standard", 2).columns.tolist() == [7, 30]
 
 
 def test_an_error_of_the_first_level_counts():
     """The two languages have opposite emotion models, so the wrong language gives the wrong emotion."""
     points = np.array([[-5, -1], [-5, 1], [5, -1], [5, 1]]).repeat(10, 0) + 0.1 * blobs(40, 2)[0]
     config = settings.load().classifier_of("ef-gb")
-    tree = classifier.fit(
-        [points], np.repeat(["sad", "happy", "happy", "sad"], 10), ["de"] * 20 + ["en"] * 20, config, 0
+    known = TrainingSet(
+        labels=np.repeat(["sad", "happy", "happy", "sad"], 10).tolist(), languages=["de"] * 20 + ["en"] * 20
     )
-    scores = classifier.score(tree, [np.array([[-5.0, 1], [5, 1]])], config)
-    assert tree["classes"][scores.argmax(1)].tolist() == ["happy", "sad"]
+    system = System.fit(config, TrainingVectors("points", 40, 2, lambda rows: [points[rows]]), known, 0, Cache())
+    scores = system.score([np.array([[-5.0, 1], [5, 1]])])
+    assert [scores.classes[best] for best in scores.raw.argmax(1)] == ["happy", "sad"]
+    assert scores.languages == ["de", "en"]
 
 
 def test_calibration_recovers_a_known_scale():

@@ -11,8 +11,8 @@ from emofactor.calls.distress import Baseline, Emotions, Speech, changes
 from emofactor.calls.listing import read_calls
 from emofactor.calls.recurrence import Appearance, Client, identify
 from emofactor.calls.timelines import Voices
-from emofactor.inference.speakers import BLOCK, speakers
-from emofactor.inference.voices import unit
+from emofactor.inference.clustering import BLOCK, speakers
+from emofactor.inference.speaker_embedding import unit
 from emofactor.tables.dates import read_dates
 from emofactor.util.errors import UserError
 from helpers import ROOT

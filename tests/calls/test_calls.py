@@ -191,16 +191,18 @@ def test_the_table_is_never_written_over(service):
     assert "calls.csv" in done.stderr and service.table.read_bytes() == before
 
 
-def test_memory_does_not_grow_with_a_calls_length(service, tmp_path):
-    (samples, rate), peaks = soundfile.read(service.folder / "2-0.wav", 6 * simulate.RATE), []
-    for minutes in (3, 3, 30):  # the first loads the networks
-        with soundfile.SoundFile(path := tmp_path / "long.wav", "w", rate, 2, "ULAW") as file:
-            for part in [samples, *[np.zeros((60 * rate, 2))] * minutes, samples]:
-                file.write(part)
+def test_memory_does_not_grow_with_a_calls_length(service, tmp_path, monkeypatch):
+    monkeypatch.setattr("emofactor.data.audio.MAX_UTTERANCE_SECONDS", 60)  # up to there, a call is held in memory
+    monkeypatch.setattr("emofactor.speech.finding.CHUNK_SECONDS", 30)
+    samples, rate = soundfile.read(service.folder / "2-0.wav")
+    model, peaks = load_model(MODEL), []
+    for minutes in (0.1, 2, 10):  # the first loads the networks
+        soundfile.write(path := tmp_path / "long.wav", np.resize(samples, (int(60 * minutes * rate), 2)), rate, "ULAW")
         tracemalloc.start()
-        assert diarised(load_model(MODEL), str(path), 1)[0]["seconds"] > 60 * minutes
+        segments = diarised(model, str(path), 1)[1].get("stretches", ())
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
+    assert len(segments) > 5 * minutes
     assert peaks[2] < 1.2 * peaks[1]
 
 

@@ -8,10 +8,11 @@ import resource
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import soundfile
 
-from emofactor import UserError
+from emofactor import UserError, load_model
 from emofactor.corpora.demo import speak
 from emofactor.data.utterance import Utterance
 from emofactor.inference import inputs, output
@@ -110,8 +111,10 @@ def test_the_same_audio_counts_once(clip, tmp_path):
     done = emofactor("enroll", MODEL, clip, clip, tmp_path / "copy.flac", "--output", tmp_path / "p.h5")
     assert "a profile from 1 recording" in done.stderr
     assert "copy.flac is the same audio as" in done.stderr
-    spans = [Utterance("", str(clip), "", start=start, end=end) for start, end in [(0, 0.4), (0.4, 0.8), (0, 0.4)]]
-    assert inputs.distinct(spans) == spans[:2]
+    soundfile.write(twice := tmp_path / "twice.wav", np.r_[samples, samples[::-1]], 16_000)
+    half = len(samples) / 16_000
+    spans = [Utterance("", str(twice), "", end=end) for end in (half, 2 * half, half)]
+    assert load_model(MODEL).enroll(spans).recordings == 2
 
 
 def test_labels_and_plot_cannot_be_one_file(clip, tmp_path):

@@ -12,9 +12,12 @@ from numpy.testing import assert_allclose
 
 import emofactor as package
 from emofactor import UserError
+from emofactor.audio import sndfile
 from emofactor.corpora.demo import speak
+from emofactor.data.utterance import Utterance
+from emofactor.inference.listening import listen
 from emofactor.inference.timeline import with_context
-from helpers import EMOTIONS, emofactor, predictions, results, say, write_table
+from helpers import EMOTIONS, emofactor, here, predictions, results, say, write_table
 
 SAVED = ["ef-gb", "light", "ivector-plda", "twolevel-crf"]
 HEADER = ["path", "speaker", "emotion", "language"]
@@ -128,10 +131,33 @@ def test_a_long_recording_gets_one_emotion_a_channel_and_noise_gets_none(work, c
         model.timeline(call, model.enroll([work.parent / "neutral0.wav"]))
 
 
+@pytest.mark.parametrize("seconds", [600, 30], ids=["held", "streamed"])
+@pytest.mark.parametrize("command", ["predict", "predict --timeline", "enroll --channel 1", "adapt"])
+def test_a_two_sided_call_is_decoded_once(work, call, tmp_path, monkeypatch, command, seconds):
+    decoded = []
+    read = sndfile._blocks
+    monkeypatch.setattr(sndfile, "_blocks", lambda *given: (decoded.append(len(b)) or b for b in read(*given)))
+    monkeypatch.setattr("emofactor.data.audio.MAX_UTTERANCE_SECONDS", seconds)
+    name, *options = command.split()
+    model = work / "models/light.h5"
+    if name == "adapt":
+        pool = listen(package.load_model(model).system, [Utterance("", str(call), "")], 1, whole=False)
+        assert [example.utterance.channel for example in pool.examples] == [0, 0, 1]
+    else:
+        here(name, model, call, *options, *(["--output", tmp_path / "p.h5"] if name == "enroll" else []))
+    assert sum(decoded) == 70 * 16_000
+
+
+def test_predict_tells_a_recording_that_the_model_was_trained_on(work, study):
+    said = emofactor("predict", work / "models/light.h5", study.rows[0][0], work.parent / "sad0.wav").stderr
+    assert [study.rows[0][0] in line for line in said.splitlines() if "training set" in line] == [True]
+
+
 def test_context_comes_from_near_neighbours_on_the_same_channel():
     spans = [(0, 2, 1), (2, 4, 1), (4, 6, 1), (2, 4, 2), (200, 202, 1)]
     sure, unsure = [0.9, 0.1], [0.45, 0.55]
-    assert with_context(spans, np.array([sure, unsure, sure, unsure, unsure])).argmax(1).tolist() == [0, 0, 0, 1, 1]
+    smoothed = with_context(*np.array(spans).T, np.array([sure, unsure, sure, unsure, unsure]))
+    assert smoothed.argmax(1).tolist() == [0, 0, 0, 1, 1]
 
 
 def test_a_recording_past_the_limit_is_refused_from_its_header(work, tmp_path):

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 
-from emofactor.models import adaptation, voices
+from emofactor.models import adaptation, variety
 from emofactor.util.errors import UserError
 
 NAMES = np.array(["angry", "happy", "neutral", "sad", "bored"])
@@ -21,48 +21,49 @@ def recordings(seed, counts, offset=OFFSET):
     return scores, vectors.astype(np.float32), NAMES[labels]
 
 
-def recalls(tree, scores, vectors, labels):
+def recalls(correction, scores, vectors, labels):
     found = (
         NAMES[scores.argmax(1)]
-        if tree is None
-        else tree["classes"][adaptation.correct(tree, scores, vectors).argmax(1)]
+        if correction is None
+        else np.array(correction.classes)[correction.apply(scores, vectors).argmax(1)]
     )
     return {name: (found[labels == name] == name).mean() for name in set(labels)}
 
 
-def mean_recall(tree, test):
-    return np.mean(list(recalls(tree, *test).values()))
+def mean_recall(correction, test):
+    return np.mean(list(recalls(correction, *test).values()))
 
 
-def test_the_dual_solver_is_scikit_learns_ridge():
+def test_the_folds_are_scikit_learns_ridge():
     rng = np.random.default_rng(0)
-    vectors, targets, shares = rng.normal(3, 1, (20, 30)), rng.normal(size=(20, 3)), rng.uniform(0.1, 1, 20)
-    ridge, folds = adaptation._Ridge(vectors, 0.3), np.arange(20) % 2
-    expected = Ridge(ridge.penalty).fit(vectors, targets, shares / shares.mean())
-    weights, bias = ridge.fit(targets, shares)
-    assert_allclose(vectors @ weights + bias, expected.predict(vectors), atol=1e-4)
-    other_half = Ridge(ridge.penalty).fit(vectors[1::2], targets[1::2]).predict(vectors[::2])
-    assert_allclose(ridge.held_out(targets, folds, np.ones_like)[::2], other_half, atol=1e-4)
+    vectors, targets, classes = rng.normal(3, 1, (20, 30)), rng.normal(size=(20, 3)), np.repeat([0, 1], [4, 16])
+    regression = adaptation._Regression(vectors, 0.3, classes)
+    ridge, shares = Ridge(0.3 * vectors.var(axis=0).sum()), np.where(classes, 0.625, 2.5)
+    assert_allclose(
+        regression.fit(targets).score(vectors), ridge.fit(vectors, targets, shares).predict(vectors), atol=1e-4
+    )
+    other_half = ridge.fit(vectors[1::2], targets[1::2], shares[1::2]).predict(vectors[::2])
+    assert_allclose(regression.held_out(targets, np.arange(20) % 2)[::2], other_half, atol=1e-4)
 
 
 def test_a_pool_sets_the_baseline_and_the_false_alarm_rate():
     pool, test = recordings(0, [20, 20, 240, 20])[:2], recordings(1, [300] * 4)
-    tree = adaptation.without_labels(*pool, KNOWN, "neutral")
+    correction = adaptation.without_labels(*pool, KNOWN, "neutral")
     assert recalls(None, *test)["neutral"] < 0.3
-    assert recalls(tree, *test)["neutral"] > 0.8
-    assert mean_recall(tree, test) > mean_recall(None, test) + 0.1
+    assert recalls(correction, *test)["neutral"] > 0.8
+    assert mean_recall(correction, test) > mean_recall(None, test) + 0.1
     strict = adaptation.without_labels(*recordings(2, [0, 0, 500])[:2], KNOWN, "neutral", alarm_share=0.05)
     assert recalls(strict, *test)["neutral"] == pytest.approx(0.95, abs=0.04)
 
 
 def test_a_few_labels_correct_the_model_and_add_a_class():
     scores, vectors, labels = recordings(0, [6] * 5)
-    tree, trial = adaptation.with_labels(scores, vectors, KNOWN, labels, [str(row % 3) for row in range(30)])
+    correction, trial = adaptation.with_labels(scores, vectors, KNOWN, labels, [str(row % 3) for row in range(30)])
     test = recordings(1, [300] * 5)
-    assert (tree["classes"].tolist(), trial.by_speaker, trial.accepted) == (NAMES.tolist(), True, True)
-    assert recalls(tree, *test)["bored"] > 2 / len(NAMES)  # twice chance
-    assert mean_recall(tree, test) > mean_recall(None, test) + 0.2
-    assert trial.after == pytest.approx(mean_recall(tree, test), abs=0.15)
+    assert (correction.classes, trial.by_speaker, trial.accepted) == (NAMES.tolist(), True, True)
+    assert recalls(correction, *test)["bored"] > 2 / len(NAMES)  # twice chance
+    assert mean_recall(correction, test) > mean_recall(None, test) + 0.2
+    assert trial.after == pytest.approx(mean_recall(correction, test), abs=0.15)
 
 
 def test_the_trial_does_not_reward_learning_the_labels_by_heart():
@@ -78,9 +79,9 @@ def test_labels_that_make_it_worse_change_no_decision():
     labels, speakers = ["angry", "sad"] * 4, ["a"] * 4 + ["b"] * 4
     scores = np.array([[1.01, -1, -1, 1], [1, -1, -1, 1.01]] * 4)
     vectors = np.array([[1.0], [-1]] * 2 + [[-1], [1]] * 2, np.float32)
-    tree, trial = adaptation.with_labels(scores, vectors, KNOWN, labels, speakers)
+    correction, trial = adaptation.with_labels(scores, vectors, KNOWN, labels, speakers)
     assert (trial.before, trial.after, trial.accepted) == (1, 0, False)
-    assert_allclose(np.diff(adaptation.correct(tree, scores, vectors)), np.diff(scores))
+    assert_allclose(np.diff(correction.apply(scores, vectors)), np.diff(scores))
 
 
 def test_what_cannot_be_adapted_on_is_refused():
@@ -119,8 +120,6 @@ def test_one_voice_is_refused_however_noisy_and_many_are_not():
         return rng.normal(size=(max(speakers) + 1, 4))[speakers] @ basis + rng.normal(0, noise, (len(speakers), 200))
 
     training = np.arange(3000) % 100
-    tree = voices.fit(spoken(training), training.astype(str))
-    voices.check(tree, spoken(np.arange(60) % 30))
-    for noise in (0.0, 1.0, 2.5):
-        with pytest.raises(UserError, match="one voice"):
-            voices.check(tree, spoken([0] * 60, noise))
+    test = variety.fit_variety(spoken(training), training.astype(str))
+    assert not test.is_one_speaker(spoken(np.arange(60) % 30))
+    assert all(test.is_one_speaker(spoken([0] * 60, noise)) for noise in (0.0, 1.0, 2.5))

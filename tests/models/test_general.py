@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import softmax
-from sklearn.linear_model import Ridge
 
 from emofactor.models import corpus_ridge
+from emofactor.models.examples import NO_LABEL, Examples, Origins
 from emofactor.util.errors import UserError
 
 CLASSES = np.array(["angry", "happy", "neutral", "sad"])
@@ -22,58 +22,63 @@ def corpus(seed, classes=(0, 1, 2, 3), offset=0.0, speakers=12, takes=8):
     return (vectors + rng.normal(size=vectors.shape)).astype(np.float32), CLASSES[label], speaker.astype(str)
 
 
-def fit(*corpora, **options):
+def fit(*corpora, votes=None, columns=None, conversation=""):
     vectors, emotions, speakers = map(np.concatenate, zip(*corpora, strict=True))
     names = np.repeat([f"c{index}" for index in range(len(corpora))], [len(one[0]) for one in corpora])
-    return corpus_ridge.fit(vectors, emotions, names, speakers, np.zeros(len(names), bool), **options)
+
+    def numbers(labels):
+        return np.where(labels == "", NO_LABEL, np.searchsorted(CLASSES, labels))
+
+    origins = Origins(
+        corpora=np.where(names == conversation, corpus_ridge.CONVERSATION, names),
+        speakers=np.char.add(names, speakers),
+        recordings=np.arange(len(names)),
+        conditions=np.full(len(names), "clean"),
+        votes=numbers(emotions if votes is None else votes),
+        columns=np.arange(WIDTH) if columns is None else columns,
+    )
+    return corpus_ridge.fit(vectors, Examples(numbers(emotions), neutral=2, origins=origins))
 
 
-def predicted(tree, vectors):
-    return tree["classes"][corpus_ridge.score(tree, vectors).argmax(axis=1)]
-
-
-def test_the_solver_is_scikit_learns_ridge():
-    rng = np.random.default_rng(0)
-    design, targets, weights = rng.normal(size=(30, 50)).astype(np.float32), rng.normal(size=(30, 3)), rng.random(30)
-    expected = Ridge(0.01 * 50, fit_intercept=False).fit(design, targets, weights / weights.sum()).coef_.T
-    assert_allclose(corpus_ridge._ridge(design, targets, weights, 0.01), expected, atol=1e-3)
+def predicted(model, vectors):
+    return CLASSES[model.score(vectors).argmax(axis=1)]
 
 
 def test_a_studio_is_not_learnt_as_the_emotion_that_only_it_holds():
     studio = np.random.default_rng(2).normal(0, 2, WIDTH)
-    tree = fit(corpus(0, (0, 1, 2, 3), studio), corpus(1, (0, 1, 2), -studio))
+    model = fit(corpus(0, (0, 1, 2, 3), studio), corpus(1, (0, 1, 2), -studio))
     vectors, emotions, _ = corpus(2)
     best = CLASSES[np.square(vectors[:, None] - EFFECTS).sum(axis=2).argmin(axis=1)]
-    assert (predicted(tree, vectors) == emotions).mean() > (best == emotions).mean() - 0.05
+    assert (predicted(model, vectors) == emotions).mean() > (best == emotions).mean() - 0.05
     moved = fit(corpus(0, (0, 1, 2, 3)), corpus(1, (0, 1, 2)))
-    assert (predicted(tree, vectors) == predicted(moved, vectors)).mean() > 0.97
+    assert (predicted(model, vectors) == predicted(moved, vectors)).mean() > 0.97
 
 
 def test_the_probabilities_hold_on_a_new_corpus():
-    tree, (vectors, emotions, _) = fit(corpus(0), corpus(1), corpus(2)), corpus(3, speakers=40)
-    confidence = softmax(corpus_ridge.score(tree, vectors), axis=1).max(axis=1)
-    assert confidence.mean() == pytest.approx((predicted(tree, vectors) == emotions).mean(), abs=0.04)
+    model, (vectors, emotions, _) = fit(corpus(0), corpus(1), corpus(2)), corpus(3, speakers=40)
+    confidence = softmax(model.score(vectors), axis=1).max(axis=1)
+    assert confidence.mean() == pytest.approx((predicted(model, vectors) == emotions).mean(), abs=0.04)
 
 
 def test_conversation_gets_its_own_baseline_and_acted_speech_keeps_its_labels():
     vectors, emotions, speakers = corpus(2, (2,), TALK)
-    plain, tree = (
+    plain, model = (
         fit(corpus(0), corpus(1)),
         fit(corpus(0), corpus(1), (vectors, np.full(len(emotions), ""), speakers), conversation="c2"),
     )
     calm, angry, acted = corpus(3, (2,), TALK)[0], corpus(4, (0,), TALK)[0], corpus(5)[0]
     assert (predicted(plain, calm) == "neutral").mean() < 0.4
-    assert (predicted(tree, calm) == "neutral").mean() > 0.7
-    assert (predicted(tree, angry) == "angry").mean() > 0.6
-    assert (predicted(tree, acted) == predicted(plain, acted)).mean() > 0.99
+    assert (predicted(model, calm) == "neutral").mean() > 0.7
+    assert (predicted(model, angry) == "angry").mean() > 0.6
+    assert (predicted(model, acted) == predicted(plain, acted)).mean() > 0.99
 
 
 def test_read_speech_moves_every_score_by_a_share_of_its_baseline():
     vectors, emotions, speakers = corpus(2, (3,))  # it sounds sad
-    plain, tree = fit(corpus(0), corpus(1)), fit(corpus(0), corpus(1), (vectors, np.full(len(emotions), ""), speakers))
-    change = corpus_ridge.score(tree, corpus(3)[0]) - corpus_ridge.score(plain, corpus(3)[0])
+    plain, model = fit(corpus(0), corpus(1)), fit(corpus(0), corpus(1), (vectors, np.full(len(emotions), ""), speakers))
+    change = model.score(corpus(3)[0]) - plain.score(corpus(3)[0])
     assert_allclose(change.std(axis=0), 0, atol=1e-5)
-    assert tree["classes"][[change[0].argmin(), change[0].argmax()]].tolist() == ["sad", "neutral"]
+    assert CLASSES[[change[0].argmin(), change[0].argmax()]].tolist() == ["sad", "neutral"]
 
 
 def test_votes_move_the_targets_and_other_columns_are_ignored():
@@ -81,10 +86,10 @@ def test_votes_move_the_targets_and_other_columns_are_ignored():
     votes = np.where(np.concatenate([one[1] for one in corpora]) == "sad", "neutral", "")
     sad = corpus(2, (3,))[0]
     plain, voted = fit(*corpora, columns=columns), fit(*corpora, votes=votes, columns=columns)
-    leads = [np.diff(corpus_ridge.score(tree, sad).mean(axis=0))[2] for tree in (plain, voted)]  # sad over neutral
+    leads = [np.diff(model.score(sad).mean(axis=0))[2] for model in (plain, voted)]  # sad over neutral
     assert leads[1] < 0.5 * leads[0]
     changed = sad + np.repeat([0, 9, 0, 9], 10)
-    assert_allclose(corpus_ridge.score(plain, changed), corpus_ridge.score(plain, sad), atol=1e-5)
+    assert_allclose(plain.score(changed), plain.score(sad), atol=1e-5)
 
 
 def test_one_corpus_is_refused():

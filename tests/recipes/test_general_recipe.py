@@ -150,7 +150,7 @@ def test_a_pool_without_labels_sets_the_baseline_and_bad_pools_are_refused(actor
     assert min(after.values()) >= 0.8
     with pytest.raises(UserError, match="too little speech"):
         here(*pool("few", calm[:3]))
-    with pytest.raises(UserError, match="one voice"):
+    with pytest.raises(UserError, match="one speaker"):
         here(*pool("one", [path for paths in actors[3].values() for path in paths[:6]]))
     assert [path.name for path in tmp_path.glob("*.h5")] == ["many.h5"]
 

@@ -12,17 +12,18 @@ import soundfile
 import emofactor as package
 import reference
 from emofactor import UserError
-from emofactor.corpora import custom, emodb
-from emofactor.data.load import pieces_of
+from emofactor.corpora import custom, emodb, ravdess
+from emofactor.data.load import load_windows
 from emofactor.features import cepstra
 from emofactor.models.gmm import Gmm
 from emofactor.models.stats import Stats
 from emofactor.recipe.corpora import examine
 from emofactor.report.outcome import Outcome
+from emofactor.stages.score import read_scores
 from emofactor.store import archive
 from emofactor.system import settings
-from emofactor.util.resources import PACKAGED_BACKGROUND
-from helpers import REAL, needs, needs_corpora, run_here, write_config
+from emofactor.util.resources import PACKAGED_BACKGROUND, model_file
+from helpers import REAL, here, needs, needs_corpora, run_here, write_config, write_table
 
 pytestmark = needs_corpora("emodb")
 AWKWARD = REAL["emodb"] and REAL["emodb"].parents[1] / "awkward_inputs.py"
@@ -85,7 +86,7 @@ def test_pruning_changes_the_statistics_little(prune, error):
     """The default, and a coarse setting."""
     ubm, front_end = Gmm(**archive.read(PACKAGED_BACKGROUND)[1]["ubm"]), settings.load().features["sdc67"]
     for utterance in emodb.read(REAL["emodb"]).utterances[::50]:
-        frames = cepstra.features(pieces_of(utterance, 0)[0], front_end)
+        frames = cepstra.features(load_windows(utterance, 0)[0], front_end)
         exact, pruned = reference.statistics(ubm, frames)[1], Stats.of(replace(ubm, prune=prune), [frames]).first[0]
         assert np.linalg.norm(pruned * ubm.deviations - exact) < error * np.linalg.norm(exact)
 
@@ -93,6 +94,53 @@ def test_pruning_changes_the_statistics_little(prune, error):
 @needs("opensmile")
 def test_the_opensmile_baseline(run):
     assert run(["smile-svm"], ["emodb7"])["emodb7", "smile-svm", "pooled"]["accuracy"] >= 84
+
+
+@needs_corpora("ravdess")
+@pytest.mark.parametrize("system", ["light", "encoder", "general"])
+def test_the_stages_and_predict_agree_on_real_speech(run, main_rows, tmp_path, system):
+    """They differ only where the speech detector, which the stages do not run, leaves out a sound."""
+    tested = ravdess.read(REAL["ravdess"]).utterances[::60]
+    table = write_table(tmp_path / "test.csv", [[u.path, u.speaker, u.emotion] for u in tested])
+    backend, inputs = tmp_path / "backend.h5", [tmp_path / "test.h5"]
+    if system == "light":
+        model = run.work / "models/light.h5"
+        here("extract-features", "--features", "sdc67", table, tmp_path / "frames.h5")
+        here(
+            "extract-factors",
+            "--representation",
+            "supervector",
+            PACKAGED_BACKGROUND,
+            tmp_path / "frames.h5",
+            tmp_path / "s.h5",
+        )
+        inputs.append(tmp_path / "s.h5")
+    elif system == "encoder":
+        rows = [[u.path, u.speaker, u.emotion] for u in emodb.read(REAL["emodb"]).utterances[::9]]
+        here(
+            "extract-features",
+            "--features",
+            "encoder",
+            write_table(tmp_path / "train.csv", rows),
+            tmp_path / "train.h5",
+        )
+        here("train-backend", "--system", "encoder", tmp_path / "train.h5", tmp_path / "train.csv", backend)
+        here("make-model", backend, model := tmp_path / "model.h5")
+    else:
+        model = model_file("general")
+    header, tree = archive.read(model)
+    if not backend.exists():  # a model holds the arrays of its back end
+        stated = {"classifier": header.settings["classifier"], "speaker_norm": "none", "vectors": [{}] * len(inputs)}
+        archive.write(backend, archive.Header("backend", settings=stated), tree["none"]["classifier"])
+    here("extract-features", "--features", "functionals" if system == "light" else "encoder", table, inputs[0])
+    here("score", backend, *inputs, tmp_path / "scores.h5")
+
+    scores = read_scores(tmp_path / "scores.h5", [u.id for u in tested])[0]
+    staged = np.exp(scores.log_probabilities(tree["none"]["scale"], scores.classes))
+    loaded = package.load_model(model)
+    gaps = np.abs(staged - [list(loaded.predict(u.path).probabilities.values()) for u in tested]).max(axis=1)
+    assert np.mean(gaps < 1e-3) >= 0.75
+    assert gaps.mean() < 0.02
 
 
 def test_gaps_hiss_and_clicks_change_no_label(run, main_rows):

@@ -17,7 +17,8 @@ from emofactor.store import archive
 from emofactor.store.ledger import Ledger
 from emofactor.store.rows import Rows
 from emofactor.system import settings, training
-from emofactor.util import memo
+from emofactor.system.system import System
+from emofactor.util.cache import Cache
 from helpers import EMOTIONS, here, write_table
 
 CONDITIONS = ["phone", "noise", "reverb"]
@@ -95,16 +96,17 @@ def test_a_batch_streams_its_vectors_once_for_equal_fits_and_again_for_others(mo
     monkeypatch.setattr(training, "SAMPLE_ROWS", 100)
     rng, voices, labels = np.random.default_rng(0), [row // 30 for row in range(300)], list("abc" * 100)
     vectors, classifier = rng.standard_normal((300, 20), np.float32), settings.load().classifier_of("encoder")
-    plain, enrolled = training.Known(NOBODY, labels), Speakers(voices, [label == "a" for label in labels])
+    plain, enrolled = training.TrainingSet(NOBODY, labels), Speakers(voices, [label == "a" for label in labels])
     others = [plain._replace(speakers=Speakers(voices)), plain._replace(labels=labels[::-1])]
     fits = [plain, plain._replace(speakers=enrolled), *others]
 
-    def fit(known):
+    def fit(known, cache, key="vectors", factor=1):
         read = []
-        tree = training.fit(classifier, lambda rows: read.extend(rows) or [vectors[rows]], vectors.shape, known, 0)
-        return tree["backend"]["weights"], len(read) > len(vectors)
+        source = training.TrainingVectors(key, 300, 20, lambda rows: read.extend(rows) or [vectors[rows] ** factor])
+        return System.fit(classifier, source, known, 0, cache).classifier.scorer.weights, len(read) > len(vectors)
 
-    with memo.batch():
-        weights, streamed = zip(*map(fit, fits), strict=True)
+    shared = Cache()
+    weights, streamed = zip(*(fit(known, shared) for known in fits), strict=True)
     assert streamed == (True, False, True, True)
-    assert_array_equal(weights, [fit(known)[0] for known in fits])
+    assert_array_equal(weights, [fit(known, Cache())[0] for known in fits])
+    assert_array_equal(fit(plain, shared, "squares", 2)[0], fit(plain, Cache(), "squares", 2)[0])

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 import emofactor as package
 from emofactor import UserError
 from emofactor.audio.degrade import degrade
-from emofactor.inference.recording import ChannelsError, NoSpeechError, opened
+from emofactor.inference.recording import ChannelsError, NoSpeechError, detected_speech, opened
 from emofactor.speech import segmentation
 from helpers import REAL, STORED, emofactor, needs_corpora
 
@@ -38,7 +38,7 @@ def clip(name):
 def times_scored(signal):
     try:
         with opened(signal, RATE) as audio:
-            return np.concatenate([speech.times for speech in audio.speech()])
+            return np.concatenate([speech.times for speech in detected_speech(audio)])
     except NoSpeechError:
         return np.zeros(0)
 

@@ -10,11 +10,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from emofactor.audio import AudioError
 from emofactor.audio.degrade import CONDITIONS
 from emofactor.corpora.demo import speak
-from emofactor.data.load import pieces_in, pieces_of
+from emofactor.data.load import load_windows, windows_in
 from emofactor.data.utterance import Utterance
 from emofactor.features import cepstra, functionals, pooling
-from emofactor.speech.finding import pieces, speech_in
-from emofactor.speech.segments import turns
+from emofactor.speech.cutting import segments, windows
+from emofactor.speech.finding import find_speech
 from emofactor.system import settings
 
 RATE = 16_000
@@ -31,7 +31,7 @@ def columns(*signals):
 
 
 def seconds_scored(*signals, channel=None):
-    return sum(map(len, pieces_in(columns(*signals), RATE, channel))) / RATE
+    return sum(map(len, windows_in(columns(*signals), RATE, channel))) / RATE
 
 
 @pytest.mark.parametrize("gap", [0.2, 1, 5, 30, 200])
@@ -42,9 +42,9 @@ def test_a_gap_adds_no_more_than_a_short_pause(gap):
 @pytest.mark.parametrize(("after", "samples"), [(0.1, 80), (2, 80), (2, 1000)])
 def test_a_click_is_left_out(after, samples):
     tail = hiss(3)
-    (plain,) = pieces_in(columns(np.r_[ANNA, tail]), RATE)
+    (plain,) = windows_in(columns(np.r_[ANNA, tail]), RATE)
     tail[round(after * RATE) :][:samples] = np.random.default_rng(1).uniform(-0.9, 0.9, samples)
-    (clicked,) = pieces_in(columns(np.r_[ANNA, tail]), RATE)
+    (clicked,) = windows_in(columns(np.r_[ANNA, tail]), RATE)
     assert len(clicked) == pytest.approx(len(plain), abs=0.05 * RATE)
     assert_allclose(clicked[: len(ANNA) - 1000], plain[: len(ANNA) - 1000], atol=0.01)
 
@@ -53,22 +53,24 @@ def test_a_quiet_turn_is_scored_beside_a_loud_one():
     assert seconds_scored(np.r_[BEN, hiss(4) / 10, ANNA / 10]) > (len(ANNA) + len(BEN)) / RATE - 0.1
 
 
-def test_a_second_more_changes_only_the_last_pieces():
+def test_a_second_more_changes_only_the_last_windows():
     talk = np.tile(np.r_[ANNA, hiss(0.7), BEN, hiss(2)], 9)
-    shorter, longer = (pieces_in(columns(talk[: round(end * RATE)]), RATE) for end in (59.5, 60.5))
+    shorter, longer = (windows_in(columns(talk[: round(end * RATE)]), RATE) for end in (59.5, 60.5))
     assert len(shorter) > 4
     for one, other in zip(shorter[:-2], longer, strict=False):
         assert_allclose(one, other, atol=1e-5)
 
 
-def test_stretches_keep_the_recordings_clock_and_a_bounded_length():
+def test_segments_keep_the_recordings_clock_and_a_bounded_length():
     signal, starts, monologue = hiss(200), [3, 44, 58, 89, 181], speak(1, "neutral", 1, syllables=100)
     signal[20 * RATE : 40 * RATE] = 0
     for start in starts:
         signal[start * RATE :][: len(ANNA)] += ANNA
     signal[120 * RATE :][: len(monologue)] += monologue
-    speech = speech_in(np.array_split(columns(signal), 33), RATE, None, lambda signal, sound: 2 * sound)  # one speaker
-    spans = [found.span for found in turns(speech)]
+    speech = find_speech(
+        np.array_split(columns(signal), 33), RATE, None, lambda signal, sound: 2 * sound
+    )  # one speaker
+    spans = [(found.start, found.end) for found in segments(speech)]
     lengths = [end - start for start, end in spans if 119 < start < 150]
     expected = [(start, start + len(ANNA) / RATE) for start in starts]
     assert_allclose([span for span in spans if not 119 < span[0] < 150], expected, atol=0.25)
@@ -79,7 +81,7 @@ def test_stretches_keep_the_recordings_clock_and_a_bounded_length():
 def test_memory_does_not_grow_with_the_length():
     def peak(blocks):
         tracemalloc.start()
-        assert sum(1 for _ in pieces(speech_in((block.copy() for _ in range(blocks)), RATE, None))) > blocks / 4
+        assert sum(1 for _ in windows(find_speech((block.copy() for _ in range(blocks)), RATE, None))) > blocks / 4
         used = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return used
@@ -96,8 +98,8 @@ def test_training_takes_whatever_is_long_enough(signal):
 @pytest.mark.parametrize("condition", [name for name in CONDITIONS if name != "crop"])
 def test_a_degraded_copy_holds_no_pause(tmp_path, condition):
     soundfile.write(tmp_path / "a.wav", np.r_[ANNA, hiss(20), ANNA], RATE)
-    (piece,) = pieces_of(Utterance("", str(tmp_path / "a.wav"), "", condition=condition), 0)
-    assert len(piece) == pytest.approx(2 * len(ANNA), rel=0.2)
+    (window,) = load_windows(Utterance("", str(tmp_path / "a.wav"), "", condition=condition), 0)
+    assert len(window) == pytest.approx(2 * len(ANNA), rel=0.2)
 
 
 def test_vectors_are_averaged_by_length_and_frames_are_joined():
@@ -117,7 +119,7 @@ TWO_PEOPLE = {
     "crosstalk": (LEFT + RIGHT / 6, RIGHT + LEFT / 6),
     "minutes apart": (ANNA, np.r_[hiss(200), BEN]),
 }
-ONE_VOICE = {
+ONE_SPEAKER = {
     "spaced microphones": (ANNA, np.r_[np.zeros(40), ANNA / 2]),
     "a far microphone": (ANNA, CONDITIONS["reverb"](ANNA, np.random.default_rng(0))),
     "crosstalk": (ANNA, ANNA / 20 + hiss(len(ANNA) / RATE)),
@@ -133,6 +135,12 @@ def test_two_people_are_not_mixed(case):
         assert seconds_scored(*TWO_PEOPLE[case], channel=channel) == pytest.approx(len(own) / RATE, abs=0.45)
 
 
-@pytest.mark.parametrize("case", ONE_VOICE)
-def test_one_voice_on_two_channels_is_scored_once(case):
-    assert seconds_scored(*ONE_VOICE[case]) == pytest.approx(len(ANNA) / RATE, abs=0.6)
+@pytest.mark.parametrize("case", ONE_SPEAKER)
+def test_one_speaker_on_two_channels_is_scored_once(case):
+    assert seconds_scored(*ONE_SPEAKER[case]) == pytest.approx(len(ANNA) / RATE, abs=0.6)
+
+
+def test_what_was_said_before_the_second_speaker_began_stays_on_its_own_side():
+    right_first = columns(np.r_[hiss(200), ANNA], BEN)
+    found = {window.side: len(window) / 100 for window in windows(find_speech([right_first], RATE, None))}
+    assert found == pytest.approx({0: len(ANNA) / RATE, 1: len(BEN) / RATE}, abs=0.45)

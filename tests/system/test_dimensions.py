@@ -19,6 +19,7 @@ from emofactor.evaluation import agreement
 from emofactor.models.speaker_norm import NOBODY, Speakers
 from emofactor.system import settings, training
 from emofactor.system.system import System
+from emofactor.util.cache import Cache
 from helpers import emofactor, write_table
 
 CONFIG = settings.load()
@@ -136,15 +137,13 @@ def test_streamed_vectors_give_the_model_of_held_ones(kind, monkeypatch):
     rng, voices, labels = np.random.default_rng(0), np.arange(900) // 30, np.arange(900) % 3
     vectors = (rng.standard_normal((900, 60)) + np.eye(60)[labels] + rng.standard_normal((30, 60))[voices]).astype("f")
     speakers = {"pooled": Speakers(voices.tolist()), "enrolled": Speakers(voices.tolist(), (labels == 0).tolist())}
-    known = training.Known(speakers.get(kind, NOBODY), [f"c{label}" for label in labels])
+    known = training.TrainingSet(speakers.get(kind, NOBODY), [f"c{label}" for label in labels])
     known = known._replace(labels=(), ratings={"arousal": (labels / 2).tolist()}) if kind == "ratings" else known
     classifier, sizes = CONFIG.classifier_of("encoder"), []
 
     def scores():
-        tree = training.fit(
-            classifier, lambda rows: sizes.append(len(rows)) or [vectors[rows]], vectors.shape, known, 0
-        )
-        return System(classifier, tree).score([vectors], known.speakers).raw
+        source = training.TrainingVectors("v", *vectors.shape, lambda rows: sizes.append(len(rows)) or [vectors[rows]])
+        return System.fit(classifier, source, known, 0, Cache()).score([vectors], known.speakers).raw
 
     held = scores()
     monkeypatch.setattr(training, "HELD_VALUES", 1000)

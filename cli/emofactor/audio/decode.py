@@ -19,7 +19,7 @@ from emofactor.audio.source import Content, Source, name_of, open_content
 from emofactor.audio.stream import BLOCK_SAMPLES, Note, Stream, finite
 from emofactor.util.arrays import Array
 
-__all__ = ["Stream", "array_stream", "check_span", "open_stream", "read_span", "warn_once"]
+__all__ = ["Stream", "array_stream", "check_span", "open_stream", "read_span", "span_blocks", "warn_once"]
 
 END_TOLERANCE_SECONDS = 0.5  # segment tools round the last end time up
 HEAD_BYTES = 1024
@@ -151,26 +151,28 @@ def array_stream(samples: Any, rate: Any) -> Stream:
     return Stream(int(float(rate)), array.shape[1], len(array) / max(float(rate), 1), blocks_from)
 
 
-def read_span(stream: Stream, start: float = 0.0, end: float | None = None) -> Array:
-    """The (sample, channel) array of one utterance."""
-    too_long = AudioError(f"it is longer than {MAX_UTTERANCE_SECONDS} s; cut it into segments with a start and an end")
-    if (stream.seconds if end is None else end) - start > MAX_UTTERANCE_SECONDS:
-        raise too_long
-    check_span(start, None, stream.seconds)
+def span_blocks(stream: Stream, start: float = 0.0, end: float | None = None) -> Iterator[Array]:
+    """The (sample, channel) blocks from `start` to `end`, in seconds."""
     first = round(start * stream.rate)
     wanted = None if end is None else round(end * stream.rate) - first
-    blocks, count = [], 0
+    count = 0
     for block in stream.blocks(first):
-        blocks.append(block)
+        yield block if wanted is None else block[: wanted - count]
         count += len(block)
         if wanted is not None and count >= wanted:
-            break
-        if count > MAX_UTTERANCE_SECONDS * stream.rate:
-            raise too_long
+            return
     if not count:
         raise AudioError("it holds no samples")
     check_span(start, end, start + count / stream.rate)
-    return (np.concatenate(blocks) if blocks[1:] else blocks[0])[:wanted]
+
+
+def read_span(stream: Stream, start: float = 0.0, end: float | None = None) -> Array:
+    """The same in one array, for a span no longer than an utterance may be."""
+    if (stream.seconds if end is None else end) - start > MAX_UTTERANCE_SECONDS:
+        raise AudioError(f"it is longer than {MAX_UTTERANCE_SECONDS} s; cut it into segments with a start and an end")
+    check_span(start, None, stream.seconds)
+    blocks = list(span_blocks(stream, start, end))
+    return np.concatenate(blocks) if blocks[1:] else blocks[0]
 
 
 def check_span(start: float, end: float | None, length: float | None) -> None:

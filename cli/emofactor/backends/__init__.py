@@ -1,29 +1,34 @@
 """Classifiers of vectors. A new one is a file here and an entry in conf/systems.yaml."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Protocol, Self
 
-from emofactor.backends import linear
-from emofactor.util.arrays import Array, Tree
+from emofactor.models.examples import Examples
+from emofactor.models.linear import Linear
+from emofactor.util.arrays import Array
 from emofactor.util.component import Component
 
 
+class Scorer(Protocol):
+    """What a back end has learnt: a dataclass of arrays, which needs only numpy to score."""
+
+    def score(self, vectors: Array) -> Array:
+        """(recording, class), higher for likelier classes."""
+
+
 class Backend(Component):
+    scorer: ClassVar[type] = Linear  # the type that `fit` returns
     regresses: ClassVar[bool] = False
     streams: ClassVar[bool] = False  # it also takes its vectors as a `Streamed` or a `Subset`
+    across_corpora: ClassVar[bool] = False  # it needs each row's origin, and also learns from rows without a label
 
-    def fit(self, vectors: Any, labels: Array, seed: int) -> Tree:
-        """Plain arrays. Labels count from 0 without gaps."""
+    def fit(self, vectors: Any, examples: Examples, seed: int) -> Scorer:
         raise NotImplementedError
 
-    def regress(self, vectors: Any, ratings: Array) -> Tree:
+    def regress(self, vectors: Any, ratings: Array) -> Scorer:
         """`ratings` is (recording, dimension), with NaN where there is none."""
         raise NotImplementedError
 
-    def score(self, parameters: Tree, vectors: Array) -> Array:
-        """(recording, class), higher for likelier classes. It needs only numpy."""
-        return linear.score(parameters, vectors)
-
-    def inputs(self, parameters: Tree, vectors: Array) -> Array:
+    def inputs(self, scorer: Any, vectors: Array) -> Array:
         """The vectors as its weights see them. Adaptation learns on these."""
         return vectors
 

@@ -1,17 +1,20 @@
-"""The back end of the general model. `train-general` fits it, since it must know each recording's corpus."""
+"""The back end of the general model: ridge regression for corpora that it has not seen."""
+
+from typing import ClassVar
 
 from emofactor.backends import Backend
 from emofactor.models import corpus_ridge
-from emofactor.util.arrays import Array, Tree
-from emofactor.util.errors import UserError
+from emofactor.models.corpus_ridge import CorpusModel
+from emofactor.models.examples import Examples
+from emofactor.util.arrays import Array
 
 
 class CorpusRidge(Backend):
-    def fit(self, vectors: Array, labels: Array, seed: int) -> Tree:
-        raise UserError("this back end learns from several corpora; train it with 'emofactor train-general'")
+    scorer: ClassVar[type] = CorpusModel
+    across_corpora: ClassVar[bool] = True
 
-    def score(self, parameters: Tree, vectors: Array) -> Array:
-        return corpus_ridge.score(parameters, vectors)
+    def fit(self, vectors: Array, examples: Examples, seed: int) -> CorpusModel:
+        return corpus_ridge.fit(vectors, examples)
 
-    def inputs(self, parameters: Tree, vectors: Array) -> Array:
-        return corpus_ridge.scaled(parameters, vectors)
+    def inputs(self, scorer: CorpusModel, vectors: Array) -> Array:
+        return scorer.inputs(vectors)

@@ -1,19 +1,17 @@
-"""Pieces that several back ends share."""
+"""Steps that several back ends share."""
 
 import numpy as np
 
-from emofactor.util.arrays import Array, Tree
+from emofactor.models.linear import Linear
+from emofactor.util.arrays import Array
 
 
-def score(parameters: Tree, vectors: Array) -> Array:
-    return vectors @ parameters["weights"] + parameters["bias"]
-
-
-def one_column_a_class(coefficients: Array, intercepts: Array) -> Tree:
+def one_column_a_class(coefficients: Array, intercepts: Array) -> Linear:
     """scikit-learn keeps a single column for two classes."""
     if len(coefficients) == 1:
-        coefficients, intercepts = np.vstack([-coefficients, coefficients]) / 2, np.r_[-intercepts, intercepts] / 2
-    return {"weights": coefficients.T, "bias": intercepts}
+        coefficients = np.vstack([-coefficients, coefficients]) / 2
+        intercepts = np.r_[-intercepts, intercepts] / 2
+    return Linear(coefficients.T, intercepts)
 
 
 def balancing_weights(labels: Array) -> Array:
@@ -30,7 +28,8 @@ def within_covariance(vectors: Array, labels: Array, prior_recordings_per_dimens
     """Shared by all classes, and pulled towards a sphere, the more so the fewer recordings there are."""
     residuals = vectors - class_means(vectors, labels)[labels]
     covariance = residuals.T @ residuals / len(residuals)
+    variance = np.trace(covariance) / len(covariance)
     prior = prior_recordings_per_dimension * len(covariance)
-    shrinkage, variance = prior / (prior + len(vectors)), np.trace(covariance) / len(covariance)
+    shrinkage = prior / (prior + len(vectors))
     floor = 1e-9 * variance + 1e-9 * vectors.var() + 1e-12
     return (1 - shrinkage) * covariance + (shrinkage * variance + floor) * np.eye(len(covariance))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from emofactor.calls.timelines import Voices
-from emofactor.inference.voices import unit
+from emofactor.inference.speaker_embedding import unit
 from emofactor.util.arrays import Array
 
 SPEAKER_SECONDS = 2.0  # a shorter group is too uncertain to identify anyone

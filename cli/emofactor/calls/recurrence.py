@@ -11,7 +11,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from emofactor.calls.parties import BACKGROUND_DB, DOUBTFUL, SAME, WEAK
-from emofactor.inference.voices import unit
+from emofactor.inference.speaker_embedding import unit
 from emofactor.util.arrays import Array
 
 # A speaker's ratio is their best match in other clients' calls, over how well they match themselves.

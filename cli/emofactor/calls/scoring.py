@@ -44,7 +44,7 @@ class Result:
 
 def emotions_of(model: Model) -> Emotions:
     model.require_emotions("the calls recipe")
-    return Emotions.of(model.emotions, model.settings["neutral"] or "neutral", model.path.name)
+    return Emotions.of(model.emotions, model.neutral or "neutral", model.path.name)
 
 
 def score(work: WorkDir, model: Model) -> None:
@@ -82,7 +82,7 @@ def score(work: WorkDir, model: Model) -> None:
 def _profile_voice(model: Model, path: str) -> Array | str:
     try:
         profile = Profile.load(Path(path))
-        return (model if profile.model == model.fingerprint else load_model("general")).voice(profile)
+        return (model if profile.model == model.fingerprint else load_model("general")).speaker_embedding(profile)
     except UserError as error:
         return f"its profile cannot be used: {error}"
 

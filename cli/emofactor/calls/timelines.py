@@ -8,7 +8,7 @@ from typing import NamedTuple
 from emofactor.calls import store
 from emofactor.calls.listing import Call
 from emofactor.inference.model import Model
-from emofactor.inference.voices import PROJECTION
+from emofactor.inference.speaker_embedding import PROJECTION
 from emofactor.store import archive
 from emofactor.store.workdir import WorkDir
 from emofactor.util.arrays import Array

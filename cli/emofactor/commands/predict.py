@@ -2,18 +2,17 @@
 
 import os
 from contextlib import closing
-from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import click
 
-from emofactor.commands.common import FILE, log, nj_option, pipes_option
+from emofactor.commands.common import FILE, nj_option, pipes_option
 from emofactor.commands.printing import print_result
 from emofactor.data.listing import Rejected
 from emofactor.data.utterance import Utterance
 from emofactor.store.atomic import refuse_existing
-from emofactor.util.errors import UserError, raise_all
+from emofactor.util.errors import raise_all
 
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 model_argument = click.argument("model_path", metavar="MODEL")
@@ -49,7 +48,7 @@ column_option = click.option(
 @model_argument
 @audio_argument
 @click.option("--profile", "profile_path", type=FILE, help="The speaker's profile, from 'emofactor enroll'.")
-@click.option("--timeline", is_flag=True, help="One row for each stretch of one speaker's speech.")
+@click.option("--timeline", is_flag=True, help="One row for each segment: one speaker's continuous speech.")
 @click.option("--format", "form", type=click.Choice(["table", "csv", "json"], case_sensitive=False), default="table")
 @click.option("--labels", type=NEW_FILE, help="Also write one recording's timeline as Audacity labels.")
 @click.option("--rttm", type=NEW_FILE, help="Also write who speaks when in one recording, as RTTM.")
@@ -78,16 +77,18 @@ def predict(
     Kaldi data directories. A table's other columns are printed too.
     """
     from emofactor.inference import inputs, output
-    from emofactor.inference.model import Model, as_utterance
+    from emofactor.inference.model import Model
+    from emofactor.inference.records import records_of
     from emofactor.speech import segmentation
     from emofactor.util.workers import Workers
 
-    entries = [entry for argument in audio for entry in inputs.expand(argument, allow_pipes, renaming)]
+    entries = [entry for argument in audio for entry in inputs.expand(argument, allow_pipes, renaming, channel)]
     if (labels or rttm or plot) and (not timeline or len(entries) > 1):
         raise click.UsageError("--labels, --rttm and --plot need --timeline and one recording")
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise click.UsageError("--plot takes a name that ends in .png, .svg or .pdf")
-    if len(set(outputs := [os.path.realpath(path).casefold() for path in (labels, rttm, plot) if path])) < len(outputs):
+    outputs = [os.path.realpath(path).casefold() for path in (labels, rttm, plot) if path]
+    if len(set(outputs)) < len(outputs):
         raise click.UsageError("two of --labels, --rttm and --plot name the same file; give each its own")
     refuse_existing(labels, rttm, plot)
     if profile_path:
@@ -100,32 +101,8 @@ def predict(
     for note in model.settings["notes"]:
         click.echo(f"warning: this model was trained on {note}", err=True)
 
-    def records_of(entry: Utterance | Rejected) -> list[dict[str, Any]]:
-        if isinstance(entry, Rejected):
-            return [asdict(entry)]
-        u = as_utterance(entry, channel)
-        place: dict[str, Any] = {
-            "path": u.path,
-            "start": u.start if u.start or u.end else None,
-            "end": u.end,
-            "channel": None if u.channel is None else u.channel + 1,
-            "columns": u.columns,
-        }
-        try:
-            if timeline:
-                found = [asdict(segment) for segment in model.timeline(u, profile)]
-            else:
-                found = [
-                    asdict(result) | {"channel": side} for side, result in model.predict_channels(u, profile).items()
-                ]
-            if model.was_trained_on(u):
-                log.warning("%s was in the model's training set, so its result is no test of the model", u.where)
-        except UserError as error:
-            found = [{"error": str(error)}]
-        return [_stated(place) | _stated(fields) for fields in found]
-
     with closing(Workers(min(nj, len(entries)))) as workers:
-        by_entry = list(workers.map(records_of, entries, ahead=16))
+        by_entry = list(workers.map(partial(records_of, model, profile, timeline), entries, ahead=16))
     records = [record for found in by_entry for record in found]
     print_result(output.render(records, model.emotions, form, model.dimensions))
     output.raise_failures(by_entry)
@@ -135,10 +112,6 @@ def predict(
         output.write_rttm(rttm, records)
     if plot:
         output.write_plot(plot, records, model.emotions)
-
-
-def _stated(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None}
 
 
 @click.command()
@@ -158,15 +131,14 @@ def enroll(
 ) -> None:
     """Save a speaker's profile from three or more of their neutral recordings."""
     from emofactor.inference import inputs
-    from emofactor.inference.model import Model, as_utterance
+    from emofactor.inference.model import Model
 
     refuse_existing(output)
     entries = [entry for argument in audio for entry in inputs.expand(argument, allow_pipes, renaming)]
     raise_all("no profile was made", (entry.error for entry in entries if isinstance(entry, Rejected)))
-    recordings = [as_utterance(entry, channel) for entry in entries if isinstance(entry, Utterance)]
-    inputs.require_one_speaker(recordings)
-    recordings = inputs.distinct(recordings)
-    Model(model_path).enroll(recordings).save(output)
-    if len(recordings) < 3:
+    inputs.require_one_speaker(entries)
+    profile = Model(model_path).enroll([entry for entry in entries if isinstance(entry, Utterance)], channel)
+    profile.save(output)
+    if profile.recordings < 3:
         click.echo("warning: models are trained for profiles of three recordings; fewer give a noisier one", err=True)
-    click.echo(f"{output}: a profile from {len(recordings)} recording(s)", err=True)
+    click.echo(f"{output}: a profile from {profile.recordings} recording(s)", err=True)

@@ -1,52 +1,60 @@
-"""An utterance's audio, as its front ends take it."""
+"""An utterance's speech as the stages take it: without the speech detector, so that training needs no network."""
+
+from collections.abc import Hashable
 
 import numpy as np
 
 from emofactor.audio import RATE, AudioError
-from emofactor.audio.clean import levelled, resample, signal_of
-from emofactor.audio.decode import open_stream, read_span
+from emofactor.audio.clean import levelled, resample
+from emofactor.audio.decode import array_stream
+from emofactor.data.audio import Audio, open_audio
 from emofactor.data.utterance import CLEAN, Utterance
-from emofactor.speech.channels import SeveralVoicesError
-from emofactor.speech.finding import MAX_PIECE, pieces, speech_in
+from emofactor.speech.cutting import MAX_WINDOW, windows
 from emofactor.speech.pauses import HOP
 from emofactor.util.arrays import Array
+from emofactor.util.cache import Cache
 from emofactor.util.fingerprint import fingerprint
-from emofactor.util.memo import remembered
 
 
-def samples_of(utterance: Utterance) -> tuple[Array, int]:
-    """Without warnings: the scan of the corpus has given them."""
-    with open_stream(utterance.path, utterance.command_folder, lambda note: None) as stream:
-        return read_span(stream, utterance.start, utterance.end), stream.rate
+def load_windows(utterance: Utterance, seed: int = 0, cache: Cache | None = None) -> list[Array]:
+    """A degraded copy goes through the rule for speech again, as a recording made that way would."""
+    cache = cache or Cache()
 
-
-def clean_pieces(utterance: Utterance, decoded: tuple[Array, int] | None = None) -> list[Array]:
-    """The jobs of a batch decode a recording once."""
-    place = utterance.path, utterance.start, utterance.end, utterance.channel
-    return remembered(place, lambda: pieces_in(*(decoded or samples_of(utterance)), utterance.channel))
-
-
-def pieces_of(utterance: Utterance, seed: int) -> list[Array]:
-    """Its conditioned speech. A degraded copy goes through the rule again, as a recording made that way would."""
-    if utterance.condition == CLEAN:
-        return clean_pieces(utterance)
+    def decoded() -> list[Array]:
+        with open_audio(utterance, note=lambda text: None) as audio:  # the scan of the corpus gave the warnings
+            return windows_of(audio)
 
     def degraded() -> list[Array]:
         from emofactor.audio.degrade import degrade
 
         rng = np.random.default_rng(int(fingerprint(seed, utterance.digest, utterance.condition), 16))
-        return pieces_in(degrade(np.concatenate(clean_pieces(utterance)), utterance.condition, rng)[:, None], RATE)
+        return windows_in(degrade(np.concatenate(clean), utterance.condition, rng), RATE)
 
-    return remembered((utterance, seed), degraded)
+    clean = cache.get(clean_key(utterance), decoded)
+    if utterance.condition == CLEAN:
+        return clean
+    return cache.get((clean_key(utterance), utterance.condition, seed), degraded)
 
 
-def pieces_in(samples: Array, rate: int, channel: int | None = None) -> list[Array]:
-    """A corpus vouches for its recordings: one in which nothing rises above the noise is taken whole."""
-    try:
-        found = [piece.signal for piece in pieces(speech_in([samples], rate, channel))]
-    except SeveralVoicesError as error:
-        raise AudioError(f"{error}; list it in a table with a 'channel' column (1 is the left)") from error
+def clean_key(utterance: Utterance) -> Hashable:
+    """Names its clean windows in a cache."""
+    return "windows", utterance.path, utterance.start, utterance.end, utterance.channel, utterance.digest
+
+
+def windows_in(samples: Array, rate: int, channel: int | None = None) -> list[Array]:
+    """Of audio that is in memory."""
+    return windows_of(Audio(array_stream(samples, rate), Utterance("", "", "", channel=channel)))
+
+
+def windows_of(audio: Audio) -> list[Array]:
+    """If no speech is found, the whole recording is used."""
+    found = list(audio.speech(detector=None, cut=windows))
+    if len({window.side for window in found}) > 1:
+        raise AudioError(
+            "its channels carry different people; list it in a table with a 'channel' column (1 is the left)"
+        )
     if found:
-        return found
-    whole = resample(levelled(signal_of(samples, rate, channel)), rate)
-    return [levelled(part) for part in np.array_split(whole, -(-len(whole) // (MAX_PIECE * HOP)))]
+        return [window.signal for window in found]
+    whole = resample(levelled(audio.signal()), audio.stream.rate)
+    count = -(-len(whole) // (MAX_WINDOW * HOP))
+    return [levelled(part) for part in np.array_split(whole, count)]

@@ -10,6 +10,7 @@ from emofactor.audio import AudioError
 from emofactor.data.utterance import Utterance
 from emofactor.features.pooling import pooled
 from emofactor.util.arrays import Array
+from emofactor.util.cache import Cache
 from emofactor.util.component import Component
 from emofactor.util.errors import UserError
 
@@ -23,13 +24,13 @@ class FrontEnd(Component):
         """For each conditioned signal at 16 kHz."""
         raise NotImplementedError
 
-    def of_utterances(self, utterances: list[Utterance], seed: int) -> list[Array]:
-        from emofactor.data.load import pieces_of
+    def of_utterances(self, utterances: list[Utterance], seed: int, cache: Cache) -> list[Array]:
+        from emofactor.data.load import load_windows
 
         def recordings() -> Iterator[list[Array]]:  # one at a time, so that each is still in the processor's cache
             for utterance in utterances:
                 try:
-                    yield pieces_of(utterance, seed)
+                    yield load_windows(utterance, seed, cache)
                 except AudioError as error:
                     raise UserError(f"{utterance.where}: {error}") from error
 

@@ -8,13 +8,14 @@ from emofactor.data.utterance import Utterance
 from emofactor.features import FrontEnd
 from emofactor.store.rows import Rows, content
 from emofactor.util.arrays import Array
+from emofactor.util.cache import Cache
 
 
 class Embeddings(FrontEnd):
     from_audio: ClassVar[bool] = False
     path: str
 
-    def of_utterances(self, utterances: list[Utterance], seed: int) -> list[Array]:
+    def of_utterances(self, utterances: list[Utterance], seed: int, cache: Cache) -> list[Array]:
         known = set(Rows.of(Path(self.path), None).keys)
         keys = [full if (full := f"{u.corpus}/{u.id}") in known and u.key not in known else u.key for u in utterances]
         return list(Rows.of(Path(self.path), keys).table("vectors"))

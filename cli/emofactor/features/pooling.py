@@ -1,4 +1,4 @@
-"""One set of features for a recording, from those of its pieces. The stages and `predict` both pool here."""
+"""One set of features for a recording, from those of its windows. The stages and `predict` both pool here."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
@@ -12,7 +12,7 @@ from emofactor.util.arrays import Array
 
 
 def pool(parts: Sequence[Any], lengths: Sequence[int]) -> Any:
-    """Vectors are averaged by the pieces' lengths, frames are joined, and statistics of frames are summed."""
+    """Vectors are averaged by the windows' lengths, frames are joined, and statistics of frames are summed."""
     if len(parts) == 1:
         return parts[0]
     if not isinstance(parts[0], np.ndarray):
@@ -23,13 +23,13 @@ def pool(parts: Sequence[Any], lengths: Sequence[int]) -> Any:
 
 
 def pooled(extract: Callable[[Iterable[Array]], list[Array]], recordings: Iterable[Sequence[Array]]) -> list[Array]:
-    """The pooled features of each recording, given as its pieces."""
+    """The pooled features of each recording, given as its windows."""
     lengths: list[list[int]] = []
 
     def signals() -> Iterator[Array]:
-        for pieces in recordings:
-            lengths.append([len(piece) for piece in pieces])
-            yield from pieces
+        for windows in recordings:
+            lengths.append([len(window) for window in windows])
+            yield from windows
 
     features = iter(extract(signals()))
     return [pool(list(islice(features, len(own))), own) for own in lengths]

@@ -1,13 +1,10 @@
 """The recordings that files, folders and lists on a command line stand for."""
 
-import hashlib
 import logging
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from emofactor.audio import AudioError
-from emofactor.audio.decode import open_stream
 from emofactor.data import datadir
 from emofactor.data.files import audio_files, passed_over
 from emofactor.data.listing import Rejected
@@ -23,8 +20,10 @@ Entry = Utterance | Rejected
 log = logging.getLogger(__name__)
 
 
-def expand(argument: str, allow_pipes: bool, renaming: Renaming | None = None) -> list[Entry]:
-    """At least one entry: utterances, and a message for each thing that is wrong."""
+def expand(
+    argument: str, allow_pipes: bool, renaming: Renaming | None = None, channel: int | None = None
+) -> list[Entry]:
+    """At least one entry: utterances, and a message for each thing that is wrong. A `channel` (from 1) is for all."""
     try:
         entries, notes = _entries(argument, allow_pipes, renaming or {})
     except UserError as error:
@@ -33,41 +32,15 @@ def expand(argument: str, allow_pipes: bool, renaming: Renaming | None = None) -
         return [Rejected(argument, f"{argument}: {error.strerror}")]
     for note in notes:
         log.warning("%s", note)
+    if channel:
+        entries = [entry._replace(channel=channel - 1) if isinstance(entry, Utterance) else entry for entry in entries]
     return entries or [Rejected(argument, f"{argument}: it holds no recordings")]
 
 
 def require_one_speaker(entries: Iterable[Entry]) -> None:
-    if len(speakers := {u.speaker.casefold() for u in entries if isinstance(u, Utterance)} - {""}) > 1:
+    speakers = {u.speaker.casefold() for u in entries if isinstance(u, Utterance)} - {""}
+    if len(speakers) > 1:
         raise UserError(f"a profile is one speaker's, but the list names {len(speakers)}")
-
-
-def distinct(recordings: Iterable[Utterance]) -> list[Utterance]:
-    """Each sound once, under whatever names it was given."""
-    first: dict[object, Utterance] = {}
-    for u in recordings:
-        if (key := _sound(u)) in first:
-            if u.emotion != first[key].emotion:
-                raise UserError(f"{u.where} is the same audio as {first[key].where}, with another label")
-            log.warning("%s is the same audio as %s, and counts once", u.where, first[key].where)
-        first.setdefault(key, u)
-    return list(first.values())
-
-
-def _sound(u: Utterance) -> object:
-    digest = hashlib.sha256()
-    try:
-        with open_stream(u.path, u.command_folder) as stream:
-            position = round(u.start * stream.rate)
-            end = None if u.end is None else round(u.end * stream.rate)
-            for block in stream.blocks(position):
-                part = block if end is None else block[: end - position]
-                digest.update((part if u.channel is None else part[:, u.channel : u.channel + 1]).tobytes())
-                position += len(block)
-                if end is not None and position >= end:
-                    break
-    except AudioError:
-        return object()  # like no other; whoever reads it tells what is wrong
-    return digest.digest() if digest.digest() != hashlib.sha256().digest() else object()
 
 
 def _entries(argument: str, allow_pipes: bool, renaming: Renaming) -> tuple[list[Entry], list[str]]:
@@ -92,7 +65,9 @@ def _entries(argument: str, allow_pipes: bool, renaming: Renaming) -> tuple[list
 
 
 def _plain_list(path: Path) -> tuple[list[Entry], list[str]]:
-    entries, notes, finder = list[Entry](), list[str](), Finder(path)
+    entries: list[Entry] = []
+    notes: list[str] = []
+    finder = Finder(path)
     for line in filter(str.strip, read_text(path, notes.append).split("\n")):
         try:
             entries.append(Utterance("", finder.find(line), ""))

@@ -5,176 +5,146 @@ tells conversation from the corpora, and conversation gets a baseline of its own
 examples of neutral, it makes every unknown studio neutral too.
 """
 
-from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from emofactor.data.utterance import CLEAN
+from emofactor.models import ridge
 from emofactor.models.adaptation import baseline
 from emofactor.models.calibration import fit_scale
-from emofactor.util.arrays import Array, Tree
+from emofactor.models.examples import NO_LABEL, Examples, Origins
+from emofactor.models.linear import Linear
+from emofactor.models.standardise import Standardiser, fit_standardiser
+from emofactor.util.arrays import Array
 from emofactor.util.errors import UserError
 
-PENALTY = 1e-3  # of a scaled vector's squared length
-CONVERSATION_PENALTY = 5e-3
-CLIP_DEVIATIONS = 5.0
+PENALTY = 1e-3  # for each row, times a standardised vector's squared length
 SPEAKER_EMPHASIS = 0.5  # speakers' offsets grow by this share in training, so the weights avoid them
 DEGRADED_SHARE = 1 / 3  # of the weight, however many copies there are
 VOTE_SHARE = 0.5  # of a recording's target, where listeners have voted
+READ_SPEECH_SHARE = 0.3  # of its baseline, for every recording. All of it would turn mild emotions neutral
+
+CONVERSATION = "talk"  # the corpus; rows without a label in any other are read speech
+CONVERSATION_PENALTY = 5e-3
 CONVERSATION_RAMP = (0.35, 0.65)  # the detector gives 0 to the corpora and 1 to conversation
 CONVERSATION_CONFIDENCE = 0.7  # the factor on its scores, which no labels calibrate
 CONVERSATION_ALARM_SHARE = 0.15
-READ_SPEECH_SHARE = 0.3  # of its baseline, for every recording. All of it would turn mild emotions neutral
-CHUNK = 512
 
 
-def fit(
-    vectors: Array,
-    emotions: Sequence[str],
-    corpora: Sequence[str],
-    speakers: Sequence[str],
-    degraded: Sequence[bool],
-    votes: Sequence[str] | None = None,
-    columns: Array | None = None,
-    neutral: str = "neutral",
-    conversation: str = "talk",
-) -> Tree:
-    """Rows with no emotion are ordinary speech: turns in the corpus named `conversation`, read speech in any other.
+@dataclass(frozen=True)
+class Conversation(Linear):
+    baseline: Array  # of conversation's scores
 
-    `votes` are the emotions that listeners heard, or ''.
-    """
-    emotion, corpus, copy = np.array(emotions), np.array(corpora), np.array(degraded)
-    labelled = emotion != ""
-    if len(set(corpus[labelled])) < 2:
+
+@dataclass(frozen=True)
+class CorpusModel(Standardiser):
+    columns: Array
+    weights: Array
+    bias: Array
+    conversation: Conversation | None = None
+
+    def inputs(self, vectors: Array) -> Array:
+        """The model's columns, each with unit variance within a corpus."""
+        return self.standardise(vectors.take(self.columns, axis=1).astype(np.float32, copy=False))
+
+    def score(self, vectors: Array) -> Array:
+        """(recording, class). Calibrated: their softmax gives the probabilities."""
+        inputs = self.inputs(vectors)
+        scores = (inputs @ self.weights + self.bias).astype(np.float64)
+        if self.conversation is None:
+            return scores
+        share = np.interp(self.conversation.score(inputs), CONVERSATION_RAMP, (0, 1))
+        return (1 - share) * scores + share * CONVERSATION_CONFIDENCE * (scores - self.conversation.baseline)
+
+
+def fit(vectors: Array, examples: Examples) -> CorpusModel:
+    origins = examples.origins
+    labelled = examples.labels != NO_LABEL
+    if origins is None or len(set(origins.corpora[labelled])) < 2:
         raise UserError("a general model needs two or more labelled corpora: each calibrates it in turn")
-    classes = np.unique(emotion[labelled])
-    acted = emotion[:, None] == classes
-    heard = np.array(emotions if votes is None else votes)[:, None] == classes
+
+    left_out = np.full((len(vectors), examples.class_count), -np.inf)
+    for corpus in np.unique(origins.corpora[labelled]):
+        others = labelled & (origins.corpora != corpus)
+        taught = np.isin(np.arange(examples.class_count), examples.labels[others])
+        scores = _fit_emotions(vectors, examples, origins, others).score(vectors[labelled & ~others])
+        left_out[labelled & ~others] = np.where(taught, scores, -np.inf)
+    scale = fit_scale(left_out[labelled], examples.labels[labelled])
+
+    model = _fit_emotions(vectors, examples, origins, labelled)
+    model = replace(model, weights=scale * model.weights, bias=scale * model.bias)
+    if examples.neutral is None:
+        return model
+    talk = ~labelled & (origins.corpora == CONVERSATION)
+    read = ~labelled & ~talk
+    if read.any():
+        offset = READ_SPEECH_SHARE * baseline(model.score(vectors[read]), examples.neutral)
+        model = replace(model, bias=model.bias - offset)
+    if talk.any():
+        usual = baseline(model.score(vectors[talk]), examples.neutral, CONVERSATION_ALARM_SHARE)
+        rows = labelled | talk
+        detector = _fit_detector(model.inputs(vectors[rows]), talk[rows], _shares(examples.labels, origins)[rows])
+        model = replace(model, conversation=Conversation(detector.weights, detector.bias, usual))
+    return model
+
+
+def _fit_emotions(vectors: Array, examples: Examples, origins: Origins, chosen: Array) -> CorpusModel:
+    classes = np.arange(examples.class_count)
+    acted = examples.labels[chosen, None] == classes
+    heard = origins.votes[chosen, None] == classes
     targets = np.where(heard.any(axis=1, keepdims=True), (1 - VOTE_SHARE) * acted + VOTE_SHARE * heard, acted)
-    weights = _shares(corpus, emotion, copy)
-    person = np.char.add(np.char.add(corpus, "/"), np.array(speakers))
-    columns = np.arange(vectors.shape[1]) if columns is None else columns
+    weights = _shares(examples.labels, origins)[chosen]
 
-    def fit_on(chosen: Array) -> Tree:
-        rows = np.flatnonzero(chosen)
-        tree = _scaling(
-            vectors, columns, [np.flatnonzero(chosen & (corpus == name)) for name in np.unique(corpus[rows])]
-        )
-        design = scaled(tree, vectors, rows)
-        centre = _centre_corpora(design, acted[rows], corpus[rows], person[rows], weights[rows])
-        solution = _ridge(design, targets[rows] - 1 / len(classes), weights[rows], PENALTY)
-        return tree | {"weights": solution, "bias": -centre @ solution}
-
-    left_out = np.full(acted.shape, -np.inf)
-    for name in np.unique(corpus[labelled]):
-        others, rows = labelled & (corpus != name), np.flatnonzero(labelled & (corpus == name))
-        fold = fit_on(others)
-        left_out[rows] = np.where(acted[others].any(axis=0), _linear(fold, scaled(fold, vectors, rows)), -np.inf)
-    scale = fit_scale(left_out[labelled], acted[labelled].argmax(axis=1))
-    tree = fit_on(labelled)
-    tree |= {"classes": classes, "weights": scale * tree["weights"], "bias": scale * tree["bias"]}
-    talk = ~labelled & (corpus == conversation)
-    if neutral in classes:
-        column = list(classes).index(neutral)
-        if len(read := np.flatnonzero(~labelled & ~talk)):
-            tree["bias"] = tree["bias"] - READ_SPEECH_SHARE * baseline(
-                _linear(tree, scaled(tree, vectors, read)), column
-            )
-        if talk.any():
-            rows = np.flatnonzero(labelled | talk)
-            design = scaled(tree, vectors, rows)
-            tree["conversation"] = _fit_conversation(tree, design, labelled[rows], weights[rows], column)
-    return tree
+    design = vectors[np.ix_(chosen, origins.columns)]
+    standardiser = fit_standardiser(design, origins.corpora[chosen])
+    design = standardiser.standardise(design)
+    centre = _centre_corpora(design, acted, origins.corpora[chosen], origins.speakers[chosen], weights)
+    solution = ridge.solve(design, targets, weights, PENALTY * len(design), design.shape[1]).weights
+    return CorpusModel(standardiser.mean, standardiser.scale, origins.columns, solution, -centre @ solution)
 
 
-def score(tree: Tree, vectors: Array) -> Array:
-    """(recording, class), in the order of tree['classes']. Calibrated: their softmax gives the probabilities."""
-    inputs = scaled(tree, vectors)
-    scores = _linear(tree, inputs)
-    if talk := tree.get("conversation"):
-        share = np.interp(_linear(talk, inputs), CONVERSATION_RAMP, (0, 1))
-        scores = (1 - share) * scores + share * CONVERSATION_CONFIDENCE * (scores - talk["baseline"])
-    return scores
+def _fit_detector(inputs: Array, talk: Array, weights: Array) -> Linear:
+    """Conversation and the corpora weigh the same."""
+    weights = weights / np.where(talk, weights[talk].sum(), weights[~talk].sum())
+    penalty = CONVERSATION_PENALTY * len(inputs)
+    return ridge.solve(inputs, talk[:, None].astype(float), weights, penalty, inputs.shape[1])
 
 
-def scaled(tree: Tree, vectors: Array, rows: Array | None = None) -> Array:
-    """The model's columns, each with unit variance within a corpus."""
-    rows = np.arange(len(vectors)) if rows is None else rows
-    result = np.empty((len(rows), len(tree["columns"])), np.float32)
-    for start in range(0, len(rows), CHUNK):
-        result[start : start + CHUNK] = vectors[rows[start : start + CHUNK]].take(tree["columns"], axis=1)
-    result -= tree["mean"]
-    result *= tree["scale"]
-    return np.clip(result, -CLIP_DEVIATIONS, CLIP_DEVIATIONS, out=result)
+def _indicators(names: Array) -> Array:
+    """(row, name)"""
+    return names[:, None] == np.unique(names)
 
 
-def _linear(tree: Tree, inputs: Array) -> Array:
-    return (inputs @ tree["weights"] + tree["bias"]).astype(np.float64)
-
-
-def _indicators(labels: Array) -> Array:
-    return labels[:, None] == np.unique(labels)
-
-
-def _shares(corpus: Array, emotion: Array, degraded: Array) -> Array:
+def _shares(labels: Array, origins: Origins) -> Array:
     """Each corpus weighs 1, and each of its classes the same."""
-    weights = np.empty(len(corpus))
-    for own in _indicators(corpus).T:
-        for name in (names := set(emotion[own])):
-            cell = own & (emotion == name)
+    degraded = origins.conditions != CLEAN
+    weights = np.empty(len(labels))
+    for in_corpus in _indicators(origins.corpora).T:
+        classes = set(labels[in_corpus])
+        for label in classes:
+            cell = in_corpus & (labels == label)
             for rows, share in ((cell & degraded, DEGRADED_SHARE), (cell & ~degraded, 1 - DEGRADED_SHARE)):
                 weights[rows] = share / max(1, rows.sum())
-            weights[cell] /= weights[cell].sum() * len(names)
+            weights[cell] /= weights[cell].sum() * len(classes)
     return weights
 
 
-def _scaling(vectors: Array, columns: Array, corpora: list[Array]) -> Tree:
-    mean, variance = np.empty((2, len(columns)), np.float32)
-    for start in range(0, len(columns), CHUNK):
-        span = slice(start, start + CHUNK)
-        block = vectors.take(columns[span], axis=1)
-        mean[span] = np.mean([block[rows].mean(axis=0) for rows in corpora], axis=0)
-        variance[span] = np.mean([block[rows].var(axis=0) for rows in corpora], axis=0)
-    varies = np.sqrt(variance) > 1e-5 * np.abs(mean) + 1e-20
-    return {"columns": columns, "mean": mean, "scale": varies / np.sqrt(np.where(varies, variance, 1))}
-
-
-def _centre_corpora(design: Array, classes: Array, corpus: Array, person: Array, weights: Array) -> Array:
+def _centre_corpora(design: Array, classes: Array, corpora: Array, speakers: Array, weights: Array) -> Array:
     """Removes each corpus's offset in place, and returns their mean: the best guess for a new corpus."""
     roots = np.sqrt(weights)[:, None]
+    present = classes[:, classes.any(axis=0)]
 
     def offsets(groups: Array) -> Array:
         """Fitted together with the classes' effects, so that a group which lacks a class is not shifted by that."""
-        present = classes[:, classes.any(axis=0)]
         effects = np.hstack([groups, present - 1 / present.shape[1]])
-        return (np.linalg.pinv(roots * effects, 1e-8) * roots.T)[: groups.shape[1]].astype(np.float32) @ design
+        estimator = np.linalg.pinv(roots * effects, 1e-8) * roots.T
+        return estimator[: groups.shape[1]].astype(np.float32) @ design
 
-    corpora, people = _indicators(corpus), _indicators(person)
-    of_corpus, of_person = offsets(corpora), offsets(people)
-    for rows, own in zip(people.T, of_person, strict=True):
-        shared = of_corpus[corpora[rows.argmax()].argmax()]
-        design[rows] += SPEAKER_EMPHASIS * (own - shared) - shared
-    return of_corpus.mean(axis=0)
-
-
-def _ridge(design: Array, targets: Array, weights: Array, penalty: float) -> Array:
-    """By conjugate gradients, which need no Gram matrix."""
-    from scipy.sparse.linalg import LinearOperator, cg
-
-    shares, width = (weights / weights.sum()).astype(np.float32)[:, None], design.shape[1]
-
-    def normal(flat: Array) -> Array:
-        solution = flat.reshape(-1, width)
-        return ((shares * (design @ solution.T)).T @ design + penalty * width * solution).ravel()
-
-    right = ((shares * targets.astype(np.float32)).T @ design).ravel()
-    flat, _ = cg(LinearOperator((len(right), len(right)), normal, dtype=np.float32), right, rtol=1e-3)
-    return flat.reshape(-1, width).T
-
-
-def _fit_conversation(tree: Tree, design: Array, labelled: Array, weights: Array, neutral: int) -> Tree:
-    usual = baseline(_linear(tree, design[~labelled]), neutral, CONVERSATION_ALARM_SHARE)
-    weights = weights / np.where(labelled, weights[labelled].sum(), weights[~labelled].sum()) / 2
-    centre = weights.astype(np.float32) @ design
-    design -= centre
-    solution = _ridge(design, 0.5 - labelled[:, None], weights, CONVERSATION_PENALTY)
-    return {"weights": solution, "bias": 0.5 - centre @ solution, "baseline": usual}
+    in_corpus = _indicators(corpora)
+    by_speaker = _indicators(speakers)
+    corpus_offsets = offsets(in_corpus)
+    for rows, speaker_offset in zip(by_speaker.T, offsets(by_speaker), strict=True):
+        corpus_offset = corpus_offsets[in_corpus[rows.argmax()].argmax()]
+        design[rows] += SPEAKER_EMPHASIS * (speaker_offset - corpus_offset) - corpus_offset
+    return corpus_offsets.mean(axis=0)

@@ -18,17 +18,22 @@ BLOCK_ROWS = 256
 class Speakers(NamedTuple):
     """What normalisation may know of each row. `none` knows nothing, and only `enrolled` sees a label."""
 
-    voices: Sequence[int] = ()
+    numbers: Sequence[int] = ()  # who speaks
     neutral: Sequence[bool] | None = None
 
+    @property
+    def pooled(self) -> bool:
+        return bool(self.numbers) and self.neutral is None
+
     def take(self, rows: Array) -> "Speakers":
+        numbers = [self.numbers[row] for row in rows] if self.numbers else ()
         neutral = None if self.neutral is None else [self.neutral[row] for row in rows]
-        return Speakers([self.voices[row] for row in rows] if self.voices else (), neutral)
+        return Speakers(numbers, neutral)
 
     def blocks(self, count: int) -> list[Array]:
         """The `count` rows in blocks of a bounded size, but with each speaker's rows in one block."""
         blocks: list[list[int]] = [[]]
-        for rows in rows_by(self.voices or range(count)):
+        for rows in rows_by(self.numbers or range(count)):
             if len(blocks[-1]) >= BLOCK_ROWS:
                 blocks.append([])
             blocks[-1] += rows
@@ -56,36 +61,39 @@ def references(speakers: Sequence[Hashable], neutral: Sequence[bool]) -> list[Re
     """`enrolled`: three of the speaker's neutral recordings in rotation, never the recording itself."""
     members = defaultdict(list)
     for rows in rows_by(speakers):
-        stock = [row for row in rows if neutral[row]]
-        for turn, row in enumerate(rows):
-            rotation = (stock[(turn + step) % len(stock)] for step in range(min(len(stock), ENROLMENT_RECORDINGS + 1)))
-            members[tuple(sorted([other for other in rotation if other != row][:ENROLMENT_RECORDINGS]))].append(row)
+        neutral_rows = [row for row in rows if neutral[row]]
+        candidates = min(len(neutral_rows), ENROLMENT_RECORDINGS + 1)
+        for place, row in enumerate(rows):
+            rotation = [neutral_rows[(place + step) % len(neutral_rows)] for step in range(candidates)]
+            known = [other for other in rotation if other != row][:ENROLMENT_RECORDINGS]
+            members[tuple(sorted(known))].append(row)
     return [Reference(rows, list(known)) for known, rows in members.items()]
 
 
 def enrolled_means(vectors: Array, speakers: Speakers) -> Array:
-    known = np.empty_like(vectors)
-    for reference in references(speakers.voices, speakers.neutral or ()):
-        known[reference.members] = vectors[reference.known].mean(axis=0)
-    return known
+    """For each row, the mean of the neutral recordings that enrol its speaker."""
+    means = np.empty_like(vectors)
+    for reference in references(speakers.numbers, speakers.neutral or ()):
+        means[reference.members] = vectors[reference.known].mean(axis=0)
+    return means
 
 
-def standardised(vectors: Array, speakers: Sequence[Hashable], spread: Array) -> Array:
-    """`pooled`: zero mean and unit variance by speaker. `spread`, the training variance, steadies few recordings."""
+def standardised(vectors: Array, speakers: Sequence[Hashable], variance: Array) -> Array:
+    """`pooled`: zero mean and unit variance by speaker. The training `variance` is a prior, for few recordings."""
     scaled = np.empty_like(vectors)
     for rows in rows_by(speakers):
         centred = vectors[rows] - vectors[rows].mean(axis=0)
-        squares = np.square(centred).sum(axis=0) + VARIANCE_PRIOR_RECORDINGS * spread
+        squares = np.square(centred).sum(axis=0) + VARIANCE_PRIOR_RECORDINGS * variance
         scaled[rows] = centred / np.sqrt(squares / (len(rows) + VARIANCE_PRIOR_RECORDINGS) + 1e-12)
     return scaled
 
 
 def usual_neutral(vectors: Array, neutral: Sequence[bool]) -> Array:
-    """To a back end, new neutral recordings look less neutral than those that it was fitted on."""
+    """Where a new speaker's neutral vectors are expected. They look less neutral than those of the training set."""
     overall = vectors.mean(axis=0)
     return overall + UNSEEN_NEUTRAL_SHARE * (vectors[np.array(neutral)].mean(axis=0) - overall)
 
 
 def relative_to(vectors: Array, enrolled: Array, usual: Array, weight: float) -> Array:
-    """`enrolled`: less a share of how the speaker's neutral mean differs from the usual. Three recordings are noisy."""
+    """`enrolled`: subtract part of the speaker's neutral offset. Three recordings are too noisy to subtract it all."""
     return vectors - weight * (enrolled - usual)

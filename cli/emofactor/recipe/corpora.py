@@ -11,7 +11,7 @@ from emofactor.corpora.published import read as read_published
 from emofactor.data import datadir
 from emofactor.data.files import audio_files
 from emofactor.data.listing import Listing
-from emofactor.data.scan import survey
+from emofactor.data.scan import scan
 from emofactor.data.selection import Selection
 from emofactor.data.utterance import Utterance
 from emofactor.recipe.experiment import BACKGROUND, OWN_READER, TEST, Experiment, is_background
@@ -180,7 +180,7 @@ def _labelled(name: str, reader: str) -> bool:
 
 def examine(name: str, reader: str, listing: Listing, nj: int, work: WorkDir | None) -> list[Utterance]:
     """The surveyed utterances; or an error with every problem of the list, the audio and the classes."""
-    utterances, unusable = survey(name, listing.utterances, nj, work)
+    utterances, unusable = scan(name, listing.utterances, nj, work)
     problems = [*listing.problems, *checks.listing_problems(utterances, _labelled(name, reader)), *unusable]
     if reader == OWN_READER:
         problems += checks.twin_problems(utterances)

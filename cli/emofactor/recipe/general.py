@@ -62,15 +62,15 @@ class General:
     def _backend(self, folder: Path, conversation: Selection) -> Path:
         read, chains = [corpus.utterances for corpus in self.ordinary if corpus.name != CONVERSATION], self.chains
         train = merged([merged([self.acted, conversation]).under(CLEAN, *self.settings.augmentation), *read])
-        inputs = [chains.features(name, train) for name in (self.settings.features, "functionals")]
-        options = {"utterances": Listed(folder / "train.list", train), "data": chains.data}
+        inputs = [chains.features(name, train) for name in (self.chains.config.general_features, "functionals")]
+        options = {"utterances": Listed(folder / "train.list", train), "data": chains.data, "config": chains.settings}
         return chains.graph.add("train-general", inputs, folder / "backend.h5", Cost(2e6), **options)
 
     def _scores(
         self, folder: Path, backend: Path, name: str, test: Selection, condition: str
     ) -> tuple[Selection, Path]:
         listed = Listed(folder / f"{name}.{condition}.list", test.under(condition))
-        inputs = [backend, self.chains.features(self.settings.features, listed.utterances)]
+        inputs = [backend, self.chains.features(self.chains.config.general_features, listed.utterances)]
         return listed.utterances, self.chains.graph.add(
             "score", inputs, listed.path.with_suffix(".h5"), utterances=listed
         )

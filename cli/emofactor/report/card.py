@@ -71,7 +71,7 @@ def files_of(plan: Plan, general: General) -> dict[str, str]:
     template = jinja2.Template(Path(__file__).with_name("card.md").read_text(encoding="utf-8"), trim_blocks=True)
     card = template.render(
         settings=general.settings,
-        encoder=plan.config.features[general.settings.features].pinned().credit(),
+        encoder=plan.config.features[plan.config.general_features].pinned().credit(),
         tables=[table.markdown() for table in [_data(general), *tables] if table.rows],
         missing=map(markdown_text, general.missing),
         versions=provenance.versions(),

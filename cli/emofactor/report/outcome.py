@@ -12,7 +12,7 @@ from emofactor.evaluation.trials import Trials
 from emofactor.recipe.plan import Row
 from emofactor.stages.score import read_scores
 from emofactor.store import archive
-from emofactor.system.system import Scores
+from emofactor.system.scores import Scores
 from emofactor.util.arrays import Array, Settings
 from emofactor.util.errors import UserError
 from emofactor.util.text import natural

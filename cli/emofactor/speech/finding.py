@@ -1,148 +1,163 @@
-"""The one rule for what is scored: a recording of any length becomes pieces of conditioned speech.
-
-Pauses are cut out first, and the rest is cut into pieces afterwards, so the pieces do not depend on the pauses.
-"""
+"""The speech in a recording, a chunk at a time: pauses are cut out, and channels are mixed or kept apart."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from emofactor.audio import MIN_SECONDS, RATE
-from emofactor.audio.clean import (
-    check_channel,
-    joined,
-    levelled,
-    levelled_by,
-    mix,
-    resample,
-    sounding_ranges,
-)
+from emofactor.audio.clean import check_channel, joined, levelled, levelled_by, mix, resample, sounding_ranges
 from emofactor.speech.channels import Balance, Envelopes
 from emofactor.speech.pauses import FRAME_RATE, HOP, frame_levels, sound_frames
 from emofactor.util.arrays import Array
 from emofactor.util.kernels import compiled
 
 CHUNK_SECONDS = 90  # at most this much is analysed at a time
-# In frames:
-MAX_PIECE, MIN_PIECE = 1000, 300  # the least is that of a piece cut from a longer one
-MIN_FRAMES = round(MIN_SECONDS * FRAME_RATE)
+
+# Takes a signal, and flags for its frames of sound. Gives each frame a mark, which is above 0 for speech.
+SpeechDetector = Callable[[Array, Array], Array]
 
 
-class Speech(NamedTuple):
+@dataclass(frozen=True)
+class Speech:
     frames: Array  # (frame, sample) at 16 kHz; zeros fill the recording's last frame
     times: Array  # where each frame starts in the recording, in seconds
+    marks: Array  # what the detector said of each frame
     channel: int = 0  # of a mix, the loudest
-    marks: Array | None = None  # what the screen said of each frame; parts and pieces have none
+    side: int = 0  # one value for all speech of a recording, unless its channels carry different speakers
 
-    def part(self, frames: slice | Array) -> "Speech":
-        return Speech(self.frames[frames], self.times[frames], self.channel)
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, rows: slice) -> "Speech":
+        return Speech(self.frames[rows], self.times[rows], self.marks[rows], self.channel, self.side)
+
+    def after(self, earlier: "Speech") -> "Speech":
+        return replace(
+            self,
+            frames=np.concatenate([earlier.frames, self.frames]),
+            times=np.concatenate([earlier.times, self.times]),
+            marks=np.concatenate([earlier.marks, self.marks]),
+        )
 
     @property
-    def span(self) -> tuple[float, float]:
-        return round(float(self.times[0]), 3), round(float(self.times[-1]) + 1 / FRAME_RATE, 3)
+    def start(self) -> float:
+        return round(float(self.times[0]), 3)
+
+    @property
+    def end(self) -> float:
+        return round(float(self.times[-1]) + 1 / FRAME_RATE, 3)
 
     @property
     def signal(self) -> Array:
         """What a front end takes."""
-        padding = 0 if self.frames[-1, -1] else (self.frames[-1, ::-1] != 0).argmax()
+        last = self.frames[-1]
+        padding = 0 if last[-1] else (last[::-1] != 0).argmax()
         return levelled(self.frames.ravel()[: self.frames.size - padding])
 
 
-Screen = Callable[[Array, Array], Array]  # a signal and flags for its frames of sound -> above 0 for those of speech
+class _Chunk(NamedTuple):
+    start: float  # in seconds
+    samples: Array  # (sample, channel)
+    rate: int
 
 
-def speech_in(
-    blocks: Iterable[Array], rate: int, channel: int | None, screen: Screen | None = None
+def find_speech(
+    blocks: Iterable[Array], rate: int, channel: int | None, detector: SpeechDetector | None = None, start: float = 0.0
 ) -> Iterator[Speech]:
-    """The speech in (sample, channel) blocks, a chunk at a time. Raises SeveralVoicesError rather than mix people."""
+    """The speech in (sample, channel) blocks, the first of which lies at `start` seconds.
+
+    Without a chosen channel, the channels are mixed until they prove to carry different speakers. From then on each is
+    a side of its own. What was said before was one speaker's, and belongs to the side on which it began.
+    """
     balance = None
-    for offset, samples in _chunks(blocks, rate):
-        check_channel(channel, samples.shape[1])
-        if samples.shape[1] == 1:
-            found = _speech_of(samples[:, 0], rate, screen)
+    first_side = None
+    for chunk in _chunks(blocks, rate, start):
+        channels = chunk.samples.shape[1]
+        check_channel(channel, channels)
+        if channels == 1:
+            found = [_speech_of(chunk.samples[:, 0], chunk, detector)]
         elif channel is not None:
-            found = _speech_of(samples[:, channel], rate, screen, channel, Envelopes(samples, rate))
+            found = [_speech_of(chunk.samples[:, channel], chunk, detector, channel, Envelopes(chunk.samples, rate))]
         else:
-            balance = balance or Balance(samples.shape[1])
-            found = _speech_of_mix(samples, rate, screen, balance)
-        if len(found.times):
-            yield found._replace(times=found.times + offset) if offset else found
+            balance = balance or Balance(channels)
+            found = _speech_of_channels(chunk, detector, balance)
+        for speech in filter(len, found):
+            first_side = speech.channel if first_side is None else first_side
+            side = speech.channel if balance and balance.different_speakers else first_side
+            yield speech if side == speech.side else replace(speech, side=side)
 
 
-def pieces(speech: Iterable[Speech], longest: int = MAX_PIECE, shortest: int = MIN_PIECE) -> Iterator[Speech]:
-    """All of the speech, joined, and cut at quiet points to a bounded length."""
-    rest = None
-    for found in speech:
-        if rest:
-            found = Speech(np.concatenate([rest.frames, found.frames]), np.r_[rest.times, found.times], found.channel)
-        while len(found.times) > longest:
-            levels = frame_levels(levelled(found.frames[: longest + shortest].ravel()))
-            cut = shortest + int(np.convolve(levels, np.ones(15), "same")[shortest:-shortest].argmin())
-            yield found.part(slice(cut))
-            found = found.part(slice(cut, None))
-        rest = found
-    if rest and len(rest.times) >= MIN_FRAMES:
-        yield rest
-
-
-def _chunks(blocks: Iterable[Array], rate: int) -> Iterator[tuple[float, Array]]:
-    """(start in seconds, samples). A chunk ends in the quietest half second of its middle third."""
-    size, step = CHUNK_SECONDS * rate, rate // 2
+def _chunks(blocks: Iterable[Array], rate: int, start: float) -> Iterator[_Chunk]:
+    size = CHUNK_SECONDS * rate
     held: list[Array] = []
-    count = done = 0
+    count = 0
+    done = 0
     for block in blocks:
         held.append(block)
         count += len(block)
         while count > size:
             samples = np.concatenate(held) if held[1:] else held[0]
-            middle = samples[size // 3 :][: size // 3 // step * step].reshape(-1, step, samples.shape[1])
-            cut = size // 3 + int(middle.var(axis=1, dtype=np.float64).sum(axis=1).argmin()) * step + step // 2
-            yield done / rate, samples[:cut]
-            held, count, done = [samples[cut:]], count - cut, done + cut
+            cut = _quiet_point(samples, size, rate)
+            yield _Chunk(start + done / rate, samples[:cut], rate)
+            held = [samples[cut:]]
+            count -= cut
+            done += cut
     if count:
-        yield done / rate, np.concatenate(held) if held[1:] else held[0]
+        yield _Chunk(start + done / rate, np.concatenate(held) if held[1:] else held[0], rate)
 
 
-def _speech_of_mix(samples: Array, rate: int, screen: Screen | None, balance: Balance) -> Speech:
-    """Only the channels that hold speech of their own are mixed."""
-    copies = [side > 0 and np.array_equal(samples[:, side], samples[:, 0]) for side in range(samples.shape[1])]
-    envelopes = Envelopes(samples, rate)
-    sides = [
-        _speech_of(samples[:, side], rate, screen, side, envelopes) for side, copy in enumerate(copies) if not copy
-    ]
-    speaking = {side.channel: side.times for side in sides if len(side.times)}
+def _quiet_point(samples: Array, size: int, rate: int) -> int:
+    """A chunk ends in the quietest half second of its middle third."""
+    third = size // 3
+    step = rate // 2
+    middle = samples[third:][: third // step * step].reshape(-1, step, samples.shape[1])
+    quietest = int(middle.var(axis=1, dtype=np.float64).sum(axis=1).argmin())
+    return third + quietest * step + step // 2
+
+
+def _speech_of_channels(chunk: _Chunk, detector: SpeechDetector | None, balance: Balance) -> list[Speech]:
+    """That of each channel, if they carry different speakers. Else the mix of those that hold speech of their own."""
+    samples = chunk.samples
+    envelopes = Envelopes(samples, chunk.rate)
+    distinct = [own for own in range(samples.shape[1]) if not own or not np.array_equal(samples[:, own], samples[:, 0])]
+    found = [_speech_of(samples[:, own], chunk, detector, own, envelopes) for own in distinct]
+    speaking = {speech.channel: speech.times - chunk.start for speech in found if len(speech)}
     balance.update(envelopes, speaking)
-    if len(speaking) < 2:
-        return max(sides, key=lambda side: len(side.times))
-    loudest = max(speaking, key=lambda side: envelopes.amplitudes[side].sum())
-    return _speech_of(mix(samples[:, list(speaking)]), rate, screen, loudest)
+    if balance.different_speakers or len(speaking) < 2:
+        return found
+    loudest = max(speaking, key=lambda own: envelopes.amplitudes[own].sum())
+    return [_speech_of(mix(samples[:, list(speaking)]), chunk, detector, loudest)]
 
 
 def _speech_of(
-    signal: Array, rate: int, screen: Screen | None, channel: int = 0, envelopes: Envelopes | None = None
+    signal: Array, chunk: _Chunk, detector: SpeechDetector | None, channel: int = 0, envelopes: Envelopes | None = None
 ) -> Speech:
     """With the `envelopes` of all channels, crosstalk from the others is left out."""
+    rate = chunk.rate
     ranges = sounding_ranges(signal, rate)
     signal = joined(signal, ranges)
     if len(signal) < MIN_SECONDS * rate:
-        return Speech(np.zeros((0, HOP), np.float32), np.zeros(0), channel)
+        return Speech(np.zeros((0, HOP), np.float32), np.zeros(0), np.zeros(0), channel)
     signal, gain = levelled_by(signal, HOP if rate == RATE else 1)
     if rate != RATE:
-        signal = np.pad(signal := resample(signal, rate), (0, -len(signal) % HOP))
+        signal = resample(signal, rate)
+        signal = np.pad(signal, (0, -len(signal) % HOP))
     times = _frame_times(ranges, len(signal) // HOP, rate)
-    kept = sound_frames(
-        frame_levels(signal), envelopes.leaks(channel)[envelopes.frames_at(times)] if envelopes else None
-    )
-    marks = screen(signal, kept) if screen else kept
-    rows = marks.nonzero()[0]
-    return Speech(_gather(signal.reshape(-1, HOP), rows, 1 / gain), times[rows], channel, marks[rows])
+    crosstalk = envelopes.leaks(channel)[envelopes.frames_at(times)] if envelopes else None
+    sound = sound_frames(frame_levels(signal), crosstalk)
+    marks = detector(signal, sound) if detector else sound
+    (rows,) = marks.nonzero()
+    return Speech(_gather(signal.reshape(-1, HOP), rows, 1 / gain), chunk.start + times[rows], marks[rows], channel)
 
 
 @compiled
 def _frame_times(ranges: Array, count: int, rate: int) -> Array:
-    """Where the frames of the joined ranges lie in the recording."""
-    times, current, dropped = np.empty(count), 0, ranges[0, 0]
+    """Where the frames of the joined ranges lie in the chunk."""
+    times = np.empty(count)
+    current = 0
+    dropped = ranges[0, 0]
     for t in range(count):
         position = t * rate / FRAME_RATE
         while current + 1 < len(ranges) and position + dropped >= ranges[current, 1]:

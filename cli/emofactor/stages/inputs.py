@@ -1,6 +1,6 @@
 """Reading the inputs that several stages share, and checking that they belong together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from emofactor.store.exchange import WITH_UBM
 from emofactor.store.rows import NO_AUDIO, Rows
 from emofactor.util.arrays import Array, Settings
 from emofactor.util.errors import UserError
+from emofactor.util.fingerprint import file_state
 
 FEATURES = "feature_settings"  # every archive passes on the settings of the front end behind it
 
@@ -55,6 +56,11 @@ class Trained:
 
     def features_of(self, rows: Rows) -> Settings:
         return {FEATURES: rows.settings.get(FEATURES) or self.header.settings.get(FEATURES)}
+
+
+def cache_key(rows: Rows) -> Hashable:
+    """Names these rows of these very files."""
+    return tuple((part.path, file_state(part.path)) for part in rows.archives), tuple(rows.keys)
 
 
 def digest_of(ubm: Gmm) -> str:

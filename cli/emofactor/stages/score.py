@@ -9,9 +9,10 @@ from emofactor.stages.context import Context, Product
 from emofactor.stages.inputs import same_features
 from emofactor.stages.job import Job
 from emofactor.store import archive
-from emofactor.store.rows import NO_AUDIO, Rows
+from emofactor.store.rows import Rows
 from emofactor.system.classifier import ClassifierSettings
-from emofactor.system.system import Scores, System
+from emofactor.system.scores import Scores
+from emofactor.system.stored import read_backend
 from emofactor.util.arrays import Settings
 from emofactor.util.component import validated
 from emofactor.util.errors import UserError
@@ -20,17 +21,18 @@ SCORE_ARRAYS = "classes", "scores", "familiarity", "in_training"
 
 
 def facts(job: Job) -> Settings:
-    settings = archive.read_header(job.inputs[0], "backend").settings
-    if "classifier" not in settings:
-        raise UserError(f"{job.inputs[0]} does not state its settings; make it again with train-backend")
-    classifier = validated(ClassifierSettings, settings["classifier"])
-    norm = settings["speaker_norm"] if classifier.speaker_scaling else "none"
+    backend = job.inputs[0]
+    stated = archive.read_header(backend, "backend").settings
+    if "classifier" not in stated:
+        raise UserError(f"{backend} does not state its settings; make it again with train-backend")
+    settings = validated(ClassifierSettings, stated["classifier"])
+    norm = stated["speaker_norm"] if settings.speaker_scaling else "none"
     if norm == "none":
-        return {"settings": classifier, "keys": job.keys(), "speakers": NOBODY}
+        return {"settings": settings, "keys": job.keys(), "speakers": NOBODY}
     if "data" not in job.options:
-        raise UserError(f"{job.inputs[0]} normalises by speaker ({norm}), so it needs --data")
+        raise UserError(f"{backend} normalises by speaker ({norm}), so it needs --data")
     test = job.selection(labelled=norm == "enrolled")
-    return {"settings": classifier, "keys": test.keys, "speakers": job.speakers(test, norm)}
+    return {"settings": settings, "keys": test.keys, "speakers": job.speakers(test, norm)}
 
 
 def run(
@@ -42,30 +44,39 @@ def run(
     speakers: Speakers,
 ) -> Product:
     header, tree = archive.read(backend, "backend")
-    if len(sources) != len(expected := header.settings["vectors"]):
-        raise UserError(f"{backend} takes {len(expected)} file(s) of vectors, not {' and '.join(map(str, sources))}")
+    try:
+        system = read_backend(settings, tree)
+    except (KeyError, TypeError) as error:
+        raise UserError(f"{backend} lacks an array that its back end needs ({error!r})") from error
     keys = keys or Rows.of(sources[0], None).keys
     parts = [Rows.of(source, keys, "factors", "features") for source in sources]
-    for rows, wanted in zip(parts, expected, strict=True):
-        same_features(backend, wanted, rows.source, rows.settings)
-        found = rows.settings | {"width": rows.shapes.get("vectors", [0])[0]}
-        for name in ("width", "representation", "model", "speaker_norm"):
-            if name in found and name in wanted and found[name] != wanted[name]:
-                raise UserError(f"{backend} was trained on other vectors than {rows.source}: their {name} differs")
-    system, index, blocks = System(settings, tree), parts[0].index(), speakers.blocks(len(keys))
-    scored = [
-        system.score([part.take(rows).table("vectors") for part in parts], speakers.take(rows)) for rows in blocks
-    ]
-    order = np.argsort(np.concatenate(blocks))
-    raw, familiarity = (
-        np.concatenate([getattr(own, name) for own in scored])[order] for name in ("raw", "familiarity")
-    )
-    seen = np.isin(index["audio"], tree.get("trained_on", NO_AUDIO))
+    _check_vectors(backend, header.settings["vectors"], parts)
+
+    raw = np.empty((len(keys), len(system.classes)))
+    familiarity = np.empty(len(keys))
+    for rows in speakers.blocks(len(keys)):
+        scores = system.score([part.take(rows).table("vectors") for part in parts], speakers.take(rows))
+        raw[rows] = scores.raw
+        familiarity[rows] = scores.familiarity
+    index = parts[0].index()
+    in_training = np.isin(index["audio"], system.trained_on)
     return Product(
         f"scores of {len(keys)} recordings",
         {"speaker_norm": header.settings["speaker_norm"]},
-        index | {"classes": system.classes, "scores": raw, "familiarity": familiarity, "in_training": seen},
+        index | {"classes": system.classes, "scores": raw, "familiarity": familiarity, "in_training": in_training},
     )
+
+
+def _check_vectors(backend: Path, expected: list[Settings], parts: list[Rows]) -> None:
+    if len(parts) != len(expected):
+        given = " and ".join(str(part.source) for part in parts)
+        raise UserError(f"{backend} takes {len(expected)} file(s) of vectors, not {given}")
+    for part, wanted in zip(parts, expected, strict=True):
+        same_features(backend, wanted, part.source, part.settings)
+        found = part.settings | {"width": part.shapes.get("vectors", [0])[0]}
+        for name in ("width", "representation", "model", "speaker_norm"):
+            if name in found and name in wanted and found[name] != wanted[name]:
+                raise UserError(f"{backend} was trained on other vectors than {part.source}: their {name} differs")
 
 
 def read_scores(path: Path, keys: list[str] | None = None) -> tuple[Scores, int]:
@@ -76,5 +87,5 @@ def read_scores(path: Path, keys: list[str] | None = None) -> tuple[Scores, int]
     scores = tree.get("scores", np.zeros((0, 0)))
     if not 0 < len(tree.get("classes", ())) == scores.shape[1] or not np.isfinite(scores).all():
         raise UserError(f"{path} must hold a finite score for each of its 'classes'")
-    weights = tree.get("familiarity", np.ones(len(scores)))
-    return Scores(list(tree["classes"]), scores[rows], weights[rows]), int(np.sum(tree.get("in_training", 0)))
+    familiarity = tree.get("familiarity", np.ones(len(scores)))
+    return Scores(list(tree["classes"]), scores[rows], familiarity[rows]), int(np.sum(tree.get("in_training", 0)))

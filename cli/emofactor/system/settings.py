@@ -93,7 +93,7 @@ class Config(Catalogue):
         columns.check(self.columns)
         require("condition", self.augmentation + self.general.augmentation, COPIES)
         require("condition", self.background.degraded, (CLEAN, *CONDITIONS))
-        require("vector features", [self.general.features], self.features.keys() - framed)
+        require("vector features", filter(None, [self.general.features]), self.features.keys() - framed)
         require("frame features", [self.background.features], framed)
         for entry in self.representations.values():
             if entry.learns:
@@ -120,6 +120,10 @@ class Config(Catalogue):
 
     def features_of(self, representation: Representation) -> str:
         return self.background.features if representation.on_background else representation.features
+
+    @property
+    def general_features(self) -> str:
+        return self.general.features or self.representations_of("general")[0].features
 
     def representations_of(self, system: str) -> list[Representation]:
         return [self.representations[name] for name in self.systems[system].vectors]
