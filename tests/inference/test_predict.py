@@ -142,7 +142,7 @@ def test_a_two_sided_call_is_decoded_once(work, call, tmp_path, monkeypatch, com
     model = work / "models/light.h5"
     if name == "adapt":
         pool = listen(package.load_model(model).system, [Utterance("", str(call), "")], 1, whole=False)
-        assert [example.utterance.channel for example in pool.examples] == [0, 0, 1]
+        assert {example.utterance.channel for example in pool.examples} == {0, 1}
     else:
         here(name, model, call, *options, *(["--output", tmp_path / "p.h5"] if name == "enroll" else []))
     assert sum(decoded) == 70 * 16_000

@@ -129,7 +129,7 @@ def test_regression_with_gaps_equals_scikit_learn():
     ours = CONFIG.backends["ridge"].regress(vectors, ratings)
     for column, rows in enumerate([slice(None), slice(25, None)]):
         theirs = Ridge(0.3 * vectors[rows].var(axis=0).sum()).fit(vectors[rows], ratings[rows, column])
-        assert_allclose((vectors @ ours["weights"] + ours["bias"])[:, column], theirs.predict(vectors), atol=1e-3)
+        assert_allclose(ours.score(vectors)[:, column], theirs.predict(vectors), atol=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["none", "enrolled", "pooled", "ratings"])

@@ -24,7 +24,7 @@ class Audio:
     def __init__(self, stream: Stream, utterance: Utterance) -> None:
         if stream.seconds > MAX_RECORDING_HOURS * 3600:
             raise AudioError(f"it is longer than the limit of {MAX_RECORDING_HOURS} hours")
-        check_span(utterance.start, utterance.end, stream.seconds)
+        check_span(utterance.start, None, stream.seconds)  # its end is checked against what is really decoded
         self.stream = stream
         self.utterance = utterance
         self.seconds = (stream.seconds if utterance.end is None else utterance.end) - utterance.start
