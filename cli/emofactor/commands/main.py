@@ -13,7 +13,8 @@ from emofactor.commands import adapt, calls, export, fetch, info, jobs, predict,
 from emofactor.util.errors import UserError
 from emofactor.util.workers import end_unless
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+M_TRIM_THRESHOLD = -1
+M_MMAP_THRESHOLD = -3
 ONE_THREAD = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
@@ -53,7 +54,8 @@ for command in (
 
 def _keep_freed_memory() -> None:
     """glibc returns large arrays to the system at once, and the next ones then fault in page by page."""
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+    mallopt = getattr(ctypes.CDLL(None), "mallopt", None) if sys.platform == "linux" else None
+    if mallopt:
         mallopt(M_MMAP_THRESHOLD, 32 << 20)
         mallopt(M_TRIM_THRESHOLD, 64 << 20)
 
@@ -67,7 +69,8 @@ def _is_running(pid: int) -> bool:
 
 
 def main() -> None:
-    if (script := os.environ.get("EMOFACTOR_RUN_PID")) and _is_running(int(script)):
+    script = os.environ.get("EMOFACTOR_RUN_PID")
+    if script and _is_running(int(script)):
         end_unless(lambda: _is_running(int(script)))  # a stage ends with its run.sh
     _keep_freed_memory()
     gc.set_threshold(500_000)  # imports and plans make many objects and little garbage

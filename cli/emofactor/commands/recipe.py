@@ -100,9 +100,11 @@ def run(context: click.Context, name: str, **options: Any) -> None:
     RECIPE is calls, custom, general, emodb, ravdess, cremad, banglaser, iemocap, japanese, crosslingual,
     multilingual, demo, background or ivectors; or the folder of a recipe of your own.
     """
-    script, arguments = Path(name) if name.endswith(".sh") else recipe_file(name, "run.sh"), []
+    script = Path(name) if name.endswith(".sh") else recipe_file(name, "run.sh")
+    arguments = []
     for option in context.command.params[1:]:
-        if context.get_parameter_source(key := str(option.name)) is ParameterSource.COMMANDLINE:
+        key = str(option.name)
+        if context.get_parameter_source(key) is ParameterSource.COMMANDLINE:
             value = ",".join(options[key]) if option.callback else options[key]
             values = value if option.multiple else [value]
             arguments += [option.opts[0]] if value is True else [f"{option.opts[0]}={item}" for item in values]
@@ -115,7 +117,9 @@ def print_options(
     name: str, work: Path | None, nj: int, first: int, last: int | None, cluster: str | None, **_: Any
 ) -> None:
     """Check the options of a run.sh, and print those that the shell needs."""
-    if first > (last := LAST_STAGE if last is None else last):
+    if last is None:
+        last = LAST_STAGE
+    if first > last:
         raise click.UsageError("--stage is after --stop-stage")
     if cluster:
         from emofactor.run.cluster import check

@@ -38,8 +38,11 @@ def validate(corpus: Path | None, work: Path | None, config: Path | None, allow_
 
         listing = custom.read(corpus.absolute(), settings.load(config).reading, allow_pipes)
         utterances = examine(corpus.name, "custom", listing, nj, None)
-        split = [f"  {own_split(Selection(utterances))[1]}"] if any(u.split for u in utterances) else []
-        click.echo("\n".join([_summary(corpus.name, utterances), *split]))
+        lines = [_summary(corpus.name, utterances)]
+        if any(u.split for u in utterances):
+            _, protocol = own_split(Selection(utterances))
+            lines.append(f"  {protocol}")
+        click.echo("\n".join(lines))
         for note in listing.notes:
             log.warning("%s", note)
     elif work:

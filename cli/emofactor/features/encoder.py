@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, ClassVar, Protocol, Self
+from typing import Annotated, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 from pydantic import Field
@@ -21,6 +21,11 @@ from emofactor.util.fingerprint import file_state
 
 WINDOW_SECONDS = 30  # Whisper's positions end here
 _LOADING = threading.Lock()
+
+
+class Window(NamedTuple):
+    row: int  # of its signal
+    samples: Array
 
 
 class Network(Protocol):
@@ -40,14 +45,15 @@ class Encoder(FrontEnd):
         with _LOADING:
             encoder = _load(self.model, self.revision, self.depth)
         windows = [
-            (row, window)
+            Window(row, samples)
             for row, signal in enumerate(signals)
-            for window in np.array_split(signal, -(-len(signal) // (WINDOW_SECONDS * RATE)))
+            for samples in np.array_split(signal, -(-len(signal) // (WINDOW_SECONDS * RATE)))
         ]
-        sums: dict[int, list[Array]] = {row: [] for row, _ in windows}
+        sums: dict[int, list[Array]] = {window.row: [] for window in windows}
         for batch in _batches(windows, encoder.batch_seconds * RATE):
-            for (row, _), moments in zip(batch, encoder.moments([window for _, window in batch]), strict=True):
-                sums[row].append(moments)
+            batch_moments = encoder.moments([window.samples for window in batch])
+            for window, moments in zip(batch, batch_moments, strict=True):
+                sums[window.row].append(moments)
         return [_pooled(np.array(parts, np.float64).sum(axis=0)) for parts in sums.values()]
 
     def width(self) -> int:
@@ -82,14 +88,15 @@ def _pooled(moments: Array) -> Array:
     """Layer after layer, its mean and its standard deviation."""
     count, first, second = moments
     mean = first / count
-    return np.hstack([mean, np.sqrt(np.maximum(second / count - mean**2, 0))]).astype(np.float32).ravel()
+    deviation = np.sqrt(np.maximum(second / count - mean**2, 0))
+    return np.hstack([mean, deviation]).astype(np.float32).ravel()
 
 
-def _batches(windows: list[tuple[int, Array]], samples: int) -> Iterator[list[tuple[int, Array]]]:
+def _batches(windows: list[Window], samples: int) -> Iterator[list[Window]]:
     """Windows of similar length together, so that little is padded."""
-    waiting = sorted(windows, key=lambda entry: -len(entry[1]))
+    waiting = sorted(windows, key=lambda window: -len(window.samples))
     while waiting:
-        size = max(1, samples // len(waiting[0][1]))
+        size = max(1, samples // len(waiting[0].samples))
         yield waiting[:size]
         waiting = waiting[size:]
 

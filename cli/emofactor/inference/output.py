@@ -13,7 +13,9 @@ from emofactor.util.text import csv_text, label, tidy
 # Some of FIELDS; "probabilities" and "dimensions", or "error"; and "columns", the cells of its row in the user's table.
 Record = dict[str, Any]
 FIELDS = ("path", "start", "end", "channel", "speaker", "language", "emotion", "familiarity")
-CLASS_PREFIX, RATING_PREFIX, INPUT_PREFIX = "p_", "rated_", "input_"
+CLASS_PREFIX = "p_"
+RATING_PREFIX = "rated_"
+INPUT_PREFIX = "input_"
 
 
 def render(records: list[Record], emotions: list[str], form: str, dimensions: Sequence[str] = ()) -> str:
@@ -32,7 +34,7 @@ def render(records: list[Record], emotions: list[str], form: str, dimensions: Se
     ]
     if form == "json":
         return json.dumps(flat, indent=1, ensure_ascii=False) + "\n"
-    failed = ["error"] * any("error" in record for record in records)
+    failed = ["error"] if any("error" in record for record in records) else []
     header = [*fields, *ratings.values(), *classes.values(), *failed, *own.values()]
     named = (
         record
@@ -51,7 +53,8 @@ def render(records: list[Record], emotions: list[str], form: str, dimensions: Se
 def apart(names: list[str], taken: set[str], prefix: str) -> dict[str, str]:
     """Name -> heading, with the prefix where the name is taken. Spreadsheets and databases ignore case."""
     reserved = set(map(label, taken))
-    used, headings = reserved | set(map(label, names)), {}
+    used = reserved | set(map(label, names))
+    headings = {}
     for name in names:
         heading = name
         while label(name) in reserved and label(heading) in used:
@@ -62,26 +65,31 @@ def apart(names: list[str], taken: set[str], prefix: str) -> dict[str, str]:
 
 
 def raise_failures(by_entry: list[list[Record]]) -> None:
-    """An entry may have several records: one for each channel, or for each stretch of speech."""
+    """An entry may have several records: one for each channel, or for each segment."""
     failed = [["error" in record for record in records] for records in by_entry]
-    wholly, partly = sum(map(all, failed)), sum(any(each) and not all(each) for each in failed)
-    counts = [f"{wholly} of {len(failed)} got no emotion"] * bool(wholly)
-    counts += [f"{partly} of {len(failed)} got no emotion on a channel"] * bool(partly)
+    wholly = sum(map(all, failed))
+    partly = sum(any(each) and not all(each) for each in failed)
+    counts = []
+    if wholly:
+        counts.append(f"{wholly} of {len(failed)} got no emotion")
+    if partly:
+        counts.append(f"{partly} of {len(failed)} got no emotion on a channel")
     errors = (record["error"] for records in by_entry for record in records if "error" in record)
     raise_all(", and ".join(counts), dict.fromkeys(errors))
 
 
 def write_labels(path: Path, segments: list[Record]) -> None:
     """Audacity: File > Import > Labels."""
-    sides = len({segment["channel"] for segment in segments}) > 1
-    shared = len({segment["speaker"] for segment in segments}) > len({segment["channel"] for segment in segments})
-    lines = (
-        f"{s['start']:.6f}\t{s['end']:.6f}\t{s['emotion']}"
-        + f" (channel {s['channel']})" * sides
-        + f" ({s['speaker']})" * shared
-        + "\n"
-        for s in segments
-    )
+    channels = {segment["channel"] for segment in segments}
+    speakers = {segment["speaker"] for segment in segments}
+    lines = []
+    for segment in segments:
+        text = f"{segment['emotion']}"
+        if len(channels) > 1:
+            text += f" (channel {segment['channel']})"
+        if len(speakers) > len(channels):  # some speakers share a channel
+            text += f" ({segment['speaker']})"
+        lines.append(f"{segment['start']:.6f}\t{segment['end']:.6f}\t{text}\n")
     write_bytes(path, "".join(lines).encode())
 
 
@@ -116,5 +124,6 @@ def write_plot(path: Path, segments: list[Record], emotions: list[str]) -> None:
             title=f"{speaker}, channel {speakers[speaker]}",
         )
     axes.set(xlabel="seconds", xlim=(0, None))
-    figure.savefig(image := io.BytesIO(), format=path.suffix[1:].lower(), dpi=120)
+    image = io.BytesIO()
+    figure.savefig(image, format=path.suffix[1:].lower(), dpi=120)
     write_bytes(path, image.getbuffer())
