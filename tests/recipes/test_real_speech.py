@@ -135,7 +135,7 @@ def test_the_stages_and_predict_agree_on_real_speech(run, main_rows, tmp_path, s
     here("extract-features", "--features", "functionals" if system == "light" else "encoder", table, inputs[0])
     here("score", backend, *inputs, tmp_path / "scores.h5")
 
-    scores = read_scores(tmp_path / "scores.h5", [u.id for u in tested])[0]
+    scores = read_scores(tmp_path / "scores.h5", [u.id for u in tested]).scores
     staged = np.exp(scores.log_probabilities(tree["none"]["scale"], scores.classes))
     loaded = package.load_model(model)
     gaps = np.abs(staged - [list(loaded.predict(u.path).probabilities.values()) for u in tested]).max(axis=1)

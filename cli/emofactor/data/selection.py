@@ -21,7 +21,8 @@ def audio_number(digest: str) -> np.uint64:
     return np.uint64(int(digest[:16], 16))
 
 
-def dealt_condition(utterance: Utterance, conditions: Sequence[str]) -> str:
+def assigned_condition(utterance: Utterance, conditions: Sequence[str]) -> str:
+    """The one augmentation that an utterance is assigned to, by the digest of its audio."""
     return conditions[int(utterance.digest, 16) % len(conditions)]
 
 
@@ -54,9 +55,9 @@ class Selection:
         """A copy of every utterance under each of the conditions."""
         return Selection(u.under(condition) for condition in conditions for u in self)
 
-    def dealt(self, *conditions: str) -> "Selection":
-        """Each recording under one of the conditions. Its audio picks that, so it is the same in every fold."""
-        return Selection(u.under(dealt_condition(u, conditions)) for u in self)
+    def under_one_of(self, *conditions: str) -> "Selection":
+        """A copy of every utterance under the condition that it is assigned to, which is the same in every fold."""
+        return Selection(u.under(assigned_condition(u, conditions)) for u in self)
 
     def column(self, field: str) -> list[str]:
         return list(map(attrgetter(field), self))
@@ -70,8 +71,8 @@ class Selection:
         return [u.key for u in self]
 
     @cached_property
-    def people(self) -> list[str]:
-        return self.column("person")
+    def speaker_ids(self) -> list[str]:
+        return self.column("speaker_id")
 
     def audio(self) -> Array:
         return np.array([audio_number(u.digest) for u in self], np.uint64)
@@ -81,7 +82,7 @@ class Selection:
         return [u.seconds for u in self]
 
     @cached_property
-    def voices(self) -> list[int]:
+    def speaker_numbers(self) -> list[int]:
         """A number for each speaker under each condition: what speaker normalisation treats as one."""
         numbers: dict[tuple[str, str, str], int] = {}
         return [numbers.setdefault((u.corpus, u.speaker, u.condition), len(numbers)) for u in self]

@@ -45,8 +45,8 @@ class Utterance(NamedTuple):
         return (self.alias or self.id) + ("" if self.condition == CLEAN else f"@{self.condition}")
 
     @property
-    def person(self) -> str:
-        """Speakers of different corpora are different people."""
+    def speaker_id(self) -> str:
+        """corpus/speaker, because two corpora may give one name to different speakers."""
         return f"{self.corpus}/{self.speaker}"
 
     @property

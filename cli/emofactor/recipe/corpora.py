@@ -27,7 +27,8 @@ from emofactor.util.resources import PACKAGED_BACKGROUND
 NEUTRAL = "neutral"
 DEGRADED = ".degraded"  # ends the name of what was trained on degraded copies
 UNLABELLED = (BACKGROUND, "commonvoice", "librispeech", "talk")
-COMMON_VOICE_LANGUAGES, COMMON_VOICE_CLIPS = ("de", "en", "ja"), 500
+COMMON_VOICE_LANGUAGES = ("de", "en", "ja")
+COMMON_VOICE_CLIPS = 500
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +49,10 @@ class Corpus:
 
     def model_files(self) -> list[Path]:
         """A trained background, and where its twin of degraded speech would lie."""
-        return [path := Path(self.model), path.with_stem(path.stem + DEGRADED)] if self.model else []
+        if not self.model:
+            return []
+        path = Path(self.model)
+        return [path, path.with_stem(path.stem + DEGRADED)]
 
     @property
     def degraded_model(self) -> str:
@@ -57,11 +61,10 @@ class Corpus:
 
 def prepare(experiment: Experiment, work: WorkDir, nj: int, readers: list[str]) -> None:
     for name, entry in experiment.sources.items():
-        kinds = (
-            {BACKGROUND}
-            if is_background(name)
-            else {entry["reader"], "added" * (name not in experiment.recipe.corpora)}
-        )
+        if is_background(name):
+            kinds = {BACKGROUND}
+        else:
+            kinds = {entry["reader"], "" if name in experiment.recipe.corpora else "added"}
         if not readers or kinds.intersection(readers):
             source = _prepare_one(name, entry, experiment, work, nj)
             work.remember(f"source-{name}", source | {"request": _request(name, experiment)})
@@ -69,7 +72,8 @@ def prepare(experiment: Experiment, work: WorkDir, nj: int, readers: list[str]) 
 
 def _request(name: str, experiment: Experiment) -> str:
     """Everything that decides a data directory, short of the corpus's own files."""
-    entry, config = experiment.sources[name], experiment.config
+    entry = experiment.sources[name]
+    config = experiment.config
     sampled = entry["reader"] in ("commonvoice", "librispeech") or (entry["reader"] == BACKGROUND and not entry["path"])
     return fingerprint(
         entry,
@@ -87,18 +91,25 @@ def _audio_in(folder: str) -> str:
 
 
 def _prepare_one(name: str, entry: Settings, experiment: Experiment, work: WorkDir, nj: int) -> Settings:
-    reader, config = entry["reader"], experiment.config
+    reader = entry["reader"]
+    config = experiment.config
     published_as = "librispeech" if reader == BACKGROUND and not entry["path"] else reader
     published = config.corpora.get(published_as)
-    path = Path(entry["path"]) if entry["path"] else _locate(published_as, experiment) if published else None
+    path = Path(entry["path"]) if entry["path"] else None
+    if published:
+        path = path or _locate(published_as, experiment)
+        title = published.title
+    else:
+        title = path.name if path else "synthetic voices"
     source = {
-        "title": published.title if published else path.name if path else "synthetic voices",
+        "title": title,
         "credit": published.credit if published else "",
         "root": str(work.root),
         "path": str(path or ""),
     }
     if reader == "demo":
-        listing, source["path"] = _synthesise(name, work), str(work.root / "data" / name / "wav")
+        listing = _synthesise(name, work)
+        source["path"] = str(work.root / "data" / name / "wav")
     elif reader == BACKGROUND and (not path or (path.suffix in (".h5", ".hdf5") and is_background(name))):
         title = f"the background model {path.name}" if path else "the packaged background model (1.1 h of LibriSpeech)"
         return source | {"title": title, "model": str(path or "packaged")}
@@ -169,7 +180,8 @@ def _synthesise(name: str, work: WorkDir) -> Listing:
 
     listing = Listing(notes=["SYNTHETIC voices: these figures say nothing about real speech"])
     for key, speaker, emotion, content in demo.recordings(background=name == BACKGROUND):
-        work.write(file := f"data/{name}/wav/{key}.wav", content)
+        file = f"data/{name}/wav/{key}.wav"
+        work.write(file, content)
         listing.utterances.append(Utterance(key, str(work.root / file), speaker, emotion))
     return listing
 
@@ -190,7 +202,8 @@ def examine(name: str, reader: str, listing: Listing, nj: int, work: WorkDir | N
 
 
 def load(experiment: Experiment, work: WorkDir, nj: int) -> dict[str, Corpus]:
-    corpora, errors = {}, []
+    corpora = {}
+    errors = []
     for name in experiment.sources:
         try:
             corpora[name] = _load_one(name, experiment, work, nj)
@@ -202,15 +215,17 @@ def load(experiment: Experiment, work: WorkDir, nj: int) -> dict[str, Corpus]:
     for corpus in corpora.values():
         if any(ids[u.id] > 1 for u in corpus.utterances):
             corpus.utterances = Selection(
-                u._replace(alias=f"{u.corpus}/{u.id}" * (ids[u.id] > 1)) for u in corpus.utterances
+                u._replace(alias=f"{u.corpus}/{u.id}" if ids[u.id] > 1 else "") for u in corpus.utterances
             )
     _check_backgrounds(corpora, experiment)
     return corpora
 
 
 def _load_one(name: str, experiment: Experiment, work: WorkDir, nj: int) -> Corpus:
-    source, folder = work.recall(f"source-{name}") or {}, work.root / "data" / name
-    reader, origin = experiment.sources[name]["reader"], source.get("path", "")
+    source = work.recall(f"source-{name}") or {}
+    folder = work.root / "data" / name
+    reader = experiment.sources[name]["reader"]
+    origin = source.get("path", "")
     has_audio = not source.get("missing") and not source.get("model")
     if (
         source.get("request") != _request(name, experiment)
@@ -222,7 +237,9 @@ def _load_one(name: str, experiment: Experiment, work: WorkDir, nj: int) -> Corp
         raise UserError(f"data/{name}, from stage 0, is missing or outdated; run again with --stage 0")
     model = str(PACKAGED_BACKGROUND) if source.get("model") == "packaged" else source.get("model", "")
     corpus = Corpus(name, source["title"], credit=source["credit"], missing=source.get("missing", ""), model=model)
-    corpus.labelled, corpus.own, corpus.synthetic = _labelled(name, reader), reader == OWN_READER, reader == "demo"
+    corpus.labelled = _labelled(name, reader)
+    corpus.own = reader == OWN_READER
+    corpus.synthetic = reader == "demo"
     if has_audio:
         listing = datadir.read(folder, experiment.allow_pipes, source["command_folder"])
         corpus.utterances = Selection(examine(name, reader, listing, nj, work))
@@ -230,17 +247,18 @@ def _load_one(name: str, experiment: Experiment, work: WorkDir, nj: int) -> Corp
         found = corpus.utterances.utterances
         differences = checks.differences_from_published(found, published.model_dump()) if published else []
         folders = [below for below, _, _ in os.walk(origin)] if source.get("audio") else []
-        corpus.notes, corpus.lists = source["notes"] + differences, [*source["lists"], *folders]
+        corpus.notes = source["notes"] + differences
+        corpus.lists = [*source["lists"], *folders]
     return corpus
 
 
 def _check_backgrounds(corpora: dict[str, Corpus], experiment: Experiment) -> None:
-    """A background must suit the settings, and must not have heard a recording that is tested."""
+    """A background must suit the settings, and must not have been trained on a recording that is tested."""
     tested = Selection(u for name, corpus in corpora.items() if not is_background(name) for u in corpus.utterances)
     for corpus in (corpus for name, corpus in corpora.items() if is_background(name)):
         trained = [_trained_on(corpus, path, experiment) for path in (corpus.model, corpus.degraded_model) if path]
-        heard = {audio for part in trained or [corpus.utterances.audio()] for audio in part.tolist()}
-        twins = [u.where for u, audio in zip(tested, tested.audio().tolist(), strict=True) if audio in heard]
+        trained_audio = {audio for part in trained or [corpus.utterances.audio()] for audio in part.tolist()}
+        twins = [u.where for u, audio in zip(tested, tested.audio().tolist(), strict=True) if audio in trained_audio]
         if experiment.recipe.tasks:
             raise_all(
                 f"the background holds {len(twins)} recording(s) that are tested; it needs other speakers", twins[:20]
@@ -249,7 +267,8 @@ def _check_backgrounds(corpora: dict[str, Corpus], experiment: Experiment) -> No
 
 def _trained_on(corpus: Corpus, path: str, experiment: Experiment) -> Array:
     header, tree = archive.read(Path(path), "eigenvoices")
-    wanted, (mixtures, _, rank) = experiment.config.background, tree["eigenvoices"].shape
+    wanted = experiment.config.background
+    (mixtures, _, rank) = tree["eigenvoices"].shape
     same_features = header.settings["feature_settings"] == experiment.config.features[wanted.features].model_dump()
     if not same_features or (mixtures, rank) != (wanted.ubm.mixtures, wanted.eigenvoices.rank):
         raise UserError(

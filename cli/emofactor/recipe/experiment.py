@@ -16,7 +16,9 @@ from emofactor.util.errors import UserError, unknown
 from emofactor.util.fingerprint import fingerprint
 from emofactor.util.resources import recipe_file
 
-BACKGROUND, TEST, OWN_READER = "background", "test", "custom"
+BACKGROUND = "background"
+TEST = "test"
+OWN_READER = "custom"
 Sources = dict[str, Settings]  # data directory -> {reader, path}; an empty path is looked up by name
 
 
@@ -35,9 +37,13 @@ class Experiment:
     def __init__(self, saved: Settings) -> None:
         self.saved = saved
         self.recipe_file = recipe_file(saved.get("recipe_file") or saved["name"])
-        self.name, self.recipe = saved["name"], definition.read(self.recipe_file)
-        self.systems, self.tasks, self.seed = saved["systems"], saved["tasks"], saved["seed"]
-        self.allow_pipes, self.config_file = saved["allow_pipes"], Path(saved["config"]) if saved["config"] else None
+        self.name = saved["name"]
+        self.recipe = definition.read(self.recipe_file)
+        self.systems = saved["systems"]
+        self.tasks = saved["tasks"]
+        self.seed = saved["seed"]
+        self.allow_pipes = saved["allow_pipes"]
+        self.config_file = Path(saved["config"]) if saved["config"] else None
         self.config = settings.load(self.config_file)
         self.runnable = self._runnable()
         usual = {BACKGROUND: {"reader": self.recipe.background_reader, "path": ""}}
@@ -92,16 +98,22 @@ class Experiment:
 
     def default_systems(self, listed: list[str]) -> list[str]:
         """`--systems all` adds the costly systems wherever the robust ones run."""
-        robust, costly = definition.groups()["robust"], definition.groups()["costly"]
-        return list(dict.fromkeys([*listed, *costly * (self.systems == ["all"] and robust[-1] in listed)]))
+        robust = definition.groups()["robust"]
+        costly = definition.groups()["costly"]
+        if self.systems == ["all"] and robust[-1] in listed:
+            listed = [*listed, *costly]
+        return list(dict.fromkeys(listed))
 
     def _runnable(self) -> list[str]:
         """A system that is asked for by name must be able to run."""
         listed = [system for systems in self.recipe.tasks.values() for system in systems]
-        wanted = self.named_systems or self.default_systems(listed + self.usual_systems * bool(self.tasks))
+        if self.tasks:
+            listed += self.usual_systems
+        wanted = self.named_systems or self.default_systems(listed)
         settings.require("system", wanted, self.config.systems)
         for system in self.named_systems:
-            if obstacle := self.config.obstacle(system):
+            obstacle = self.config.obstacle(system)
+            if obstacle:
                 raise UserError(f"the system {system} {obstacle}")
         return [system for system in wanted if not self.config.obstacle(system)]
 
@@ -113,9 +125,12 @@ def is_background(name: str) -> bool:
 def configure(which: str, options: Options, config: Path | None, earlier: Experiment | None = None) -> Experiment:
     """Missing options default to those of the `earlier` run, if that was of the same recipe."""
     file = recipe_file(which)
-    name, recipe, previous = file.parent.name, definition.read(file), {}
+    name = file.parent.name
+    recipe = definition.read(file)
+    previous = {}
     if earlier and earlier.name == name:
-        config, previous = config or earlier.config_file, earlier.saved["corpora"]
+        config = config or earlier.config_file
+        previous = earlier.saved["corpora"]
         options = replace(
             options,
             systems=options.systems or earlier.systems,
@@ -144,7 +159,8 @@ def configure(which: str, options: Options, config: Path | None, earlier: Experi
 
 
 def _existing(path: str) -> str:
-    if not (found := Path(os.path.expanduser(path))).exists():
+    found = Path(os.path.expanduser(path))
+    if not found.exists():
         raise UserError(f"{path}: no such file or folder")
     return os.path.abspath(found) if os.path.exists(os.path.abspath(found)) else str(found.absolute())
 
@@ -172,7 +188,8 @@ def _sources(name: str, recipe: Recipe, options: Options, config: settings.Confi
     if len(given) > bool(recipe.given):
         raise UserError(f"the {name} recipe takes {'one' if recipe.given else 'no'} --corpus")
     if recipe.given and given:
-        found, (*layouts, last) = Path(given[0][1]), recipe.given.readers
+        found = Path(given[0][1])
+        (*layouts, last) = recipe.given.readers
         layouts = layouts if found.is_dir() and not datadir.is_datadir(found) else []
         reader = next((r for r in layouts if import_module(f"emofactor.corpora.{r}").read(found).utterances), last)
         return {reader if reader in config.corpora else recipe.given.name: {"reader": reader, "path": str(found)}}

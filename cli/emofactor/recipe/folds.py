@@ -10,7 +10,9 @@ from emofactor.util.errors import UserError, raise_all
 from emofactor.util.fingerprint import fingerprint
 from emofactor.util.text import natural
 
-MAX_SINGLE_SPEAKER_FOLDS, GROUPED_FOLDS, MAX_OWN_FOLDS = 12, 5, 50
+MAX_SINGLE_SPEAKER_FOLDS = 12
+GROUPED_FOLDS = 5
+MAX_OWN_FOLDS = 50
 INNER_GROUPS = 3
 
 
@@ -27,34 +29,36 @@ class Fold(NamedTuple):
 
     def shares_speakers(self) -> bool:
         """By name, so that it also holds for two tables of one study."""
-        people = [{u.speaker.casefold() for u in side} for side in (self.train, self.test)]
-        return not people[0].isdisjoint(people[1])
+        trained = {u.speaker.casefold() for u in self.train}
+        tested = {u.speaker.casefold() for u in self.test}
+        return not trained.isdisjoint(tested)
 
 
-def _people(utterances: Selection) -> list[str]:
-    return sorted(set(utterances.people), key=natural)
+def _speakers(utterances: Selection) -> list[str]:
+    return sorted(set(utterances.speaker_ids), key=natural)
 
 
-def _holding_out(name: str, people: list[str], utterances: Selection) -> Fold:
-    held = set(people)
-    return Fold(name, *utterances.split([person in held for person in utterances.people]))
+def _holding_out(name: str, speakers: list[str], utterances: Selection) -> Fold:
+    held_out = set(speakers)
+    train, test = utterances.split([speaker in held_out for speaker in utterances.speaker_ids])
+    return Fold(name, train, test)
 
 
 def by_speaker(utterances: Selection, per_fold: int = 0) -> tuple[list[Fold], str]:
     """Speaker-disjoint folds, and their description."""
-    people = _people(utterances)
-    if len(people) < 2:
+    speakers = _speakers(utterances)
+    if len(speakers) < 2:
         raise UserError("testing on unseen speakers needs at least two speakers")
-    if not 0 < per_fold < len(people) and len(people) <= MAX_SINGLE_SPEAKER_FOLDS:
-        folds = [_holding_out(person.partition("/")[2], [person], utterances) for person in people]
-        return folds, f"leave one speaker out, {len(folds)} folds"
-    if 0 < per_fold < len(people):
-        groups = [people[start : start + per_fold] for start in range(0, len(people), per_fold)]
+    if 0 < per_fold < len(speakers):
+        groups = [speakers[start : start + per_fold] for start in range(0, len(speakers), per_fold)]
+    elif len(speakers) > MAX_SINGLE_SPEAKER_FOLDS:
+        groups = [speakers[start::GROUPED_FOLDS] for start in range(GROUPED_FOLDS)]
     else:
-        groups = [people[start::GROUPED_FOLDS] for start in range(GROUPED_FOLDS)]
-    return [
-        _holding_out(str(number), group, utterances) for number, group in enumerate(groups, 1)
-    ], f"{len(groups)} folds of unseen speakers"
+        # A fold is named after its speaker, without the corpus.
+        folds = [_holding_out(speaker.partition("/")[2], [speaker], utterances) for speaker in speakers]
+        return folds, f"leave one speaker out, {len(folds)} folds"
+    folds = [_holding_out(str(number), group, utterances) for number, group in enumerate(groups, 1)]
+    return folds, f"{len(folds)} folds of unseen speakers"
 
 
 def own_split(utterances: Selection) -> tuple[list[Fold], str]:
@@ -100,16 +104,17 @@ def shared_speaker_splits(
             held = min(test, max(1, len(cell) * test // (train + test)))
             testing += order[:held]
             training += order[held : held + train]
-        heard = {u.digest for u in testing}  # a repeated recording must not be on both sides
-        folds.append(
-            Fold(f"split{repeat}", Selection(u for u in training if u.digest not in heard), Selection(testing))
-        )
+        tested_audio = {u.digest for u in testing}  # a repeated recording must not be on both sides
+        training = [u for u in training if u.digest not in tested_audio]
+        folds.append(Fold(f"split{repeat}", Selection(training), Selection(testing)))
     sizes = f"{len(folds[0].train)} training and {len(folds[0].test)} test recordings"
     return folds, f"{repeats} seeded splits of {sizes}, SHARED speakers"
 
 
 def inner(train: Selection, count: int) -> list[Fold]:
     """Groups of training speakers, held out for calibration."""
-    people = _people(train)
-    groups = [people[start::INNER_GROUPS] for start in range(min(count, len(people)))] if len(people) > 1 else []
+    speakers = _speakers(train)
+    if len(speakers) < 2:
+        return []
+    groups = [speakers[start::INNER_GROUPS] for start in range(min(count, len(speakers)))]
     return [_holding_out(f"inner{number}", group, train) for number, group in enumerate(groups, 1)]

@@ -91,7 +91,7 @@ def _unconnected(turns: Selection) -> list[Selection]:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    names, nodes = np.unique(turns.column("person") + turns.column("path"), return_inverse=True)
+    names, nodes = np.unique(turns.column("speaker_id") + turns.column("path"), return_inverse=True)
     people, recordings = np.split(nodes, 2)
     links = coo_array((np.ones(len(turns)), (people, recordings)), (len(names), len(names)))
     folds = connected_components(links, directed=False)[1][people] % CONVERSATION_FOLDS

@@ -35,8 +35,10 @@ class Graph:
                 known = self.lists.setdefault(listed.path, listed.utterances)
                 assert known is listed.utterances or known.keys == listed.utterances.keys, listed.path
                 options[name] = listed.path
-        job = Job(command, tuple(inputs), output, {k: v for k, v in options.items() if v not in (None, "", [])})
-        assert vars(self.jobs.setdefault(output, job)) == vars(job), output
+        given = {name: value for name, value in options.items() if value not in (None, "", [])}
+        job = Job(command, tuple(inputs), output, given)
+        first = self.jobs.setdefault(output, job)
+        assert vars(first) == vars(job), output  # two different jobs must not write one file
         self.costs[output] = cost
         return output
 
@@ -44,7 +46,8 @@ class Graph:
         """One argument that stands for all of these archives."""
         if len(archives) == 1:
             return archives[0]
-        assert self.parts.setdefault(path, archives) == archives, path
+        known = self.parts.setdefault(path, archives)
+        assert known == archives, path
         return path
 
     def behind(self, goals: Iterable[Path]) -> list[Job]:

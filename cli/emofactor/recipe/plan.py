@@ -50,10 +50,12 @@ class Plan:
         self.recipe = self.experiment.recipe
         self.corpora = corpora.load(self.experiment, work, nj)
         self.neutral = corpora.one_neutral(self.corpora, self.config.labels.neutral)
-        self.graph, self.tasks = Graph(work.root / "exp"), Tasks(self.experiment, self.corpora)
+        self.graph = Graph(work.root / "exp")
+        self.tasks = Tasks(self.experiment, self.corpora)
         self.chains = Chains(self.config, self.corpora, self.graph, self.experiment.seed, self.neutral)
-        # One Selection for one set: the chains remember their jobs by it.
-        self._under, self._inner = cache(Selection.under), cache(folds.inner)
+        # Selections compare by identity and the chains remember their jobs by them, so each set is made only once.
+        self._under = cache(Selection.under)
+        self._inner = cache(folds.inner)
         self._with_one_copy = cache(self._one_copy)
         self._enrollable = cache(self._with_enrolment)
         self.rows: list[Row] = []
@@ -66,11 +68,13 @@ class Plan:
         self.models = {system: self._model(system) for system in systems if self._saved(system)}
         self._plan_unlabelled()
         self.general = General(self.chains, self.recipe.general_from) if self.recipe.general_from else None
-        self.models |= {"general": self.general.model} if self.general else {}
+        if self.general:
+            self.models["general"] = self.general.model
         self.jobs = list(self.graph.jobs.values())
 
     def outside_files(self) -> list[str]:
-        found, experiment = self.corpora.values(), self.experiment
+        found = self.corpora.values()
+        experiment = self.experiment
         audio = [path for corpus in found for u in corpus.utterances for path in u.files()]
         named = [path for entry in self.config.features.values() for path in entry.files()]
         lists = [path for corpus in found for path in [*corpus.lists, *corpus.model_files()]]
@@ -79,21 +83,23 @@ class Plan:
 
     def _plan_unlabelled(self) -> None:
         if not self.recipe.tasks and BACKGROUND in self.corpora and self.corpora[BACKGROUND].model:
-            raise UserError(
-                f"the {self.experiment.name} recipe needs speech to train on: give it with --background"
-                + ", or put LibriSpeech where corpora are found" * self.recipe.makes_background
-            )
+            message = f"the {self.experiment.name} recipe needs speech to train on: give it with --background"
+            if self.recipe.makes_background:
+                message += ", or put LibriSpeech where corpora are found"
+            raise UserError(message)
         if self.recipe.makes_background:
-            self.models[BACKGROUND] = self.chains.background(BACKGROUND)[1]
+            self.models[BACKGROUND] = self.chains.background(BACKGROUND).eigenvoices
             if self.config.background.degraded:
-                self.models[BACKGROUND + corpora.DEGRADED] = self.chains.background(BACKGROUND + corpora.DEGRADED)[1]
+                degraded = BACKGROUND + corpora.DEGRADED
+                self.models[degraded] = self.chains.background(degraded).eigenvoices
         if self.recipe.makes_vectors:
             settings.require("representation", [self.recipe.makes_vectors], self.config.representations)
             self.vectors_of(self.recipe.makes_vectors, next(iter(self.corpora)))
 
     def vectors_of(self, representation: str, corpus: str) -> Path:
         """Of a whole corpus, by the representation as the saved models have it."""
-        training, utterances = self.final_training(), self.corpora[corpus].utterances
+        training = self.final_training()
+        utterances = self.corpora[corpus].utterances
         same = training.utterances is utterances
         listed = training.listed if same else Listed(training.folder / f"{corpus}.list", utterances)
         return self.chains.vectors(representation, training, listed)
@@ -105,14 +111,14 @@ class Plan:
         return {name: listed.get(name, self.experiment.usual_systems) for name in self.experiment.named_tasks} or listed
 
     def _plan_rows(self) -> None:
-        named, asked = self.experiment.named_systems, self.experiment.named_tasks
+        named = self.experiment.named_systems
+        asked = self.experiment.named_tasks
         for name, listed in self._wanted_tasks().items():
             try:
                 for system in named or self.experiment.default_systems(listed):
-                    entry = self.config.systems[system]
-                    joint = self.recipe.joins_languages and entry.multilingual
-                    task = self.tasks.build(name, "" if not joint else "twolevel" if entry.two_level else "universal")
-                    if obstacle := self.config.obstacle(system) or self._misfit(task, system):
+                    task = self.tasks.build(name, self._joint(system))
+                    obstacle = self.config.obstacle(system) or self._misfit(task, system)
+                    if obstacle:
                         self.absent[name, system] = f"{system} {obstacle}"
                     else:
                         self._add_rows(task, system)
@@ -120,20 +126,32 @@ class Plan:
                 if asked:
                     raise UserError(f"the task {name} cannot run. {error}") from error
                 self.absent[name, ""] = str(error)
-        idle = [(1, system) for system in named if all(row.system != system for row in self.rows)]
-        idle += [
-            (0, task) for task in self.experiment.tasks if asked and all(row.task.name != task for row in self.rows)
-        ]
-        reasons = (
-            why
-            for place, name in idle
-            for key, why in [*self.absent.items(), ((name, name), f"{name} has no row")]
-            if key[place] == name
-        )
+        self._check_named_have_rows()
+
+    def _joint(self, system: str) -> str:
+        """How a system trains on several languages at once; nothing if it does not."""
+        entry = self.config.systems[system]
+        if not (self.recipe.joins_languages and entry.multilingual):
+            return ""
+        return "twolevel" if entry.two_level else "universal"
+
+    def _check_named_have_rows(self) -> None:
+        reasons = []
+        for name in self.experiment.named_systems:
+            if all(row.system != name for row in self.rows):
+                reasons += [why for (_, system), why in self.absent.items() if system == name]
+                reasons.append(f"{name} has no row")
+        if self.experiment.named_tasks:
+            for name in self.experiment.tasks:
+                if all(row.task.name != name for row in self.rows):
+                    reasons += [why for (task, _), why in self.absent.items() if task == name]
+                    reasons.append(f"{name} has no row")
         raise_all("something that was asked for by name cannot run", dict.fromkeys(reasons))
 
     def _misfit(self, task: Task, system: str) -> str:
-        entry, by_speaker = self.config.systems[system], [r.by_speaker for r in self.config.representations_of(system)]
+        """Why the system cannot do the task; nothing if it can."""
+        entry = self.config.systems[system]
+        by_speaker = [r.by_speaker for r in self.config.representations_of(system)]
         if task.target == "language" and (entry.multilingual or any(by_speaker) or "none" not in entry.speaker_norms):
             return "does not identify languages"
         if task.target == DIMENSIONS and not self._regresses(system):
@@ -148,7 +166,8 @@ class Plan:
 
     def _regresses(self, system: str) -> bool:
         """Its vectors must not depend on the training set, so that a model's two back ends can share them."""
-        entry, representations = self.config.systems[system], self.config.representations_of(system)
+        entry = self.config.systems[system]
+        representations = self.config.representations_of(system)
         fixed = all(not part.learns or (part.on_background and not part.by_speaker) for part in representations)
         return fixed and self.config.backends[entry.backend].regresses and not entry.two_level
 
@@ -163,22 +182,27 @@ class Plan:
         )
 
     def _with_enrolment(self, utterances: Selection) -> Selection:
-        voices = utterances.voices
-        neutral = Counter(voice for voice, u in zip(voices, utterances, strict=True) if u.emotion == self.neutral)
-        able = [neutral[voice] >= MIN_NEUTRAL for voice in voices]
-        return utterances if all(able) else utterances.split(able)[1]
+        """The utterances of the speakers who have enough neutral ones to be enrolled."""
+        speakers = utterances.speaker_numbers
+        neutral = Counter(speaker for speaker, u in zip(speakers, utterances, strict=True) if u.emotion == self.neutral)
+        able = [neutral[speaker] >= MIN_NEUTRAL for speaker in speakers]
+        if all(able):
+            return utterances
+        _, enrollable = utterances.split(able)
+        return enrollable
 
     def _enrolled(self, train: Selection) -> Selection | None:
         """The training speakers who can be enrolled, if they are several and still cover every class."""
         able = self._enrollable(train)
-        enough = able is train or len(set(able.column("person"))) > 1
+        enough = able is train or len(set(able.column("speaker_id"))) > 1
         return able if enough and set(able.column("emotion")) == set(train.column("emotion")) else None
 
     def _background_of(self, corpus: str) -> str:
-        return name if (name := f"{BACKGROUND}-{corpus}") in self.corpora else BACKGROUND
+        own = f"{BACKGROUND}-{corpus}"
+        return own if own in self.corpora else BACKGROUND
 
     def _one_copy(self, utterances: Selection) -> Selection:
-        return Selection([*utterances, *utterances.dealt(*self.config.augmentation)])
+        return Selection([*utterances, *utterances.under_one_of(*self.config.augmentation)])
 
     def _copies(self, system: str) -> int:
         """How many degraded copies of a recording it can train on."""
@@ -189,9 +213,13 @@ class Plan:
         self, folder: Path, joint: str, train: Selection, norm: str, copies: int, background: str
     ) -> Training | None:
         """None if its speakers cannot be enrolled."""
-        if not (able := self._enrolled(train) if norm == "enrolled" else train):
+        able = self._enrolled(train) if norm == "enrolled" else train
+        if not able:
             return None
-        variant, conditions = f".{joint}" * bool(joint) + ".enrollable" * (able is not train), self.config.augmentation
+        variant = f".{joint}" if joint else ""
+        if able is not train:
+            variant += ".enrollable"
+        conditions = self.config.augmentation
         if not copies:
             return Training(folder, variant, self._under(able, CLEAN), background)
         if copies < len(conditions):
@@ -199,45 +227,66 @@ class Plan:
         return Training(folder, variant + corpora.DEGRADED, self._under(able, CLEAN, *conditions), background)
 
     def _add_rows(self, task: Task, system: str) -> None:
-        entry, background = self.config.systems[system], self._background_of(task.corpora[-1])
-        for norm in ["pooled"] if task.unit else ["none"] if task.target != "emotion" else entry.speaker_norms:
-            like_saved = self.recipe.rows_like_models and norm != "pooled" and self._saved(system)
-            degraded = (norm in entry.augment or task.condition != CLEAN or like_saved) and self._from_audio(system)
-            copies = self._copies(system) * degraded
-            trainings = [
-                self._training(
-                    self.graph.folder / task.name / fold.folder, task.joint, fold.train, norm, copies, background
-                )
-                for fold in task.folds
-            ]
-            if not all(trainings) or (
-                norm == "enrolled" and any(self._enrollable(f.test) is not f.test for f in task.folds)
-            ):
-                reason = f"enrolled rows need {MIN_NEUTRAL} '{self.neutral}' recordings of every speaker"
-                self.absent[task.name, f"{system} enrolled"] = reason
-                continue
-            scored, count = [], max(entry.calibration_folds, like_saved) * (task.target != DIMENSIONS)
-            count = min(count, 1) if norm == "pooled" else count  # no saved model gives these probabilities
-            for fold, training in zip(task.folds, filter(None, trainings), strict=True):
-                path = training.folder / ".".join(filter(None, ["test", task.joint, "list"]))
-                test = Listed(path, self._under(fold.test, task.condition))
-                scores = self.chains.scores(system, norm, training, test, task.target, task.unit, bool(count))
-                scored.append(
-                    Scored(
-                        fold.name, training, test, scores, self._calibration(system, norm, training, task.target, count)
-                    )
-                )
-            self.rows.append(Row(task, system, norm, (CLEAN, *self.config.augmentation * degraded), copies, scored))
+        """One row for each speaker normalisation that suits the task."""
+        if task.unit:
+            self._add_row(task, system, "pooled")
+        elif task.target != "emotion":
+            self._add_row(task, system, "none")
+        else:
+            for norm in self.config.systems[system].speaker_norms:
+                self._add_row(task, system, norm)
+
+    def _add_row(self, task: Task, system: str, norm: str) -> None:
+        entry = self.config.systems[system]
+        like_saved = self.recipe.rows_like_models and norm != "pooled" and self._saved(system)
+        degraded = (norm in entry.augment or task.condition != CLEAN or like_saved) and self._from_audio(system)
+        copies = self._copies(system) if degraded else 0
+        conditions = (CLEAN, *self.config.augmentation) if degraded else (CLEAN,)
+
+        background = self._background_of(task.corpora[-1])
+        folder = self.graph.folder / task.name
+        trainings = [
+            self._training(folder / fold.folder, task.joint, fold.train, norm, copies, background)
+            for fold in task.folds
+        ]
+        untestable = norm == "enrolled" and any(self._enrollable(fold.test) is not fold.test for fold in task.folds)
+        if untestable or not all(trainings):
+            reason = f"enrolled rows need {MIN_NEUTRAL} '{self.neutral}' recordings of every speaker"
+            self.absent[task.name, f"{system} enrolled"] = reason
+            return
+
+        calibration_folds = entry.calibration_folds
+        if task.target == DIMENSIONS:
+            calibration_folds = 0
+        elif norm == "pooled":  # no saved model gives these probabilities
+            calibration_folds = min(calibration_folds, 1)
+        elif like_saved:
+            calibration_folds = max(calibration_folds, 1)
+        calibrated = calibration_folds > 0
+
+        list_name = f"test.{task.joint}.list" if task.joint else "test.list"
+        scored = []
+        for fold, training in zip(task.folds, filter(None, trainings), strict=True):
+            test = Listed(training.folder / list_name, self._under(fold.test, task.condition))
+            scores = self.chains.scores(system, norm, training, test, task.target, task.unit, calibrated)
+            calibration = self._calibration(system, norm, training, task.target, calibration_folds)
+            scored.append(Scored(fold.name, training, test, scores, calibration))
+        self.rows.append(Row(task, system, norm, conditions, copies, scored))
 
     def _calibration(self, system: str, norm: str, training: Training, target: str, count: int) -> Path | None:
-        shares = self._regresses(system) and self.config.classifier_of(system).shares_gram
-        scores, within = [], training if shares and len(training.utterances) <= MAX_DIRECT else None
+        """Fit again without each of `count` groups of training speakers, and calibrate on their scores."""
+        shares_gram = self._regresses(system) and self.config.classifier_of(system).shares_gram
+        within = training if shares_gram and len(training.utterances) <= MAX_DIRECT else None
+        scores = []
         for fold in self._inner(training.utterances, count):
-            if len(set(fold.train.column(target))) > 1:
-                inner = training._replace(folder=training.folder / fold.folder, utterances=fold.train, within=within)
-                able = self._enrollable(fold.test) if norm == "enrolled" else fold.test  # one copy each leaves few
-                test = Listed(inner.folder / f"test{inner.variant}{'.enrolled' * (able is not fold.test)}.list", able)
-                scores.append(self.chains.scores(system, norm, inner, test, target))
+            if len(set(fold.train.column(target))) < 2:
+                continue
+            inner = training._replace(folder=training.folder / fold.folder, utterances=fold.train, within=within)
+            # With one copy of each utterance, a speaker may have too few neutral ones under a condition.
+            able = self._enrollable(fold.test) if norm == "enrolled" else fold.test
+            suffix = "" if able is fold.test else ".enrolled"
+            test = Listed(inner.folder / f"test{inner.variant}{suffix}.list", able)
+            scores.append(self.chains.scores(system, norm, inner, test, target))
         output = training.folder / f"{system}.{norm}" / "calibration.h5"
         options: Settings = {"target": target, "utterances": training.listed, "data": self.chains.data}
         return self.graph.add("calibrate", scores, output, **options) if scores else None
@@ -253,21 +302,26 @@ class Plan:
         return self._final("none", system) or Training(self.graph.folder / FINAL, "", speech.utterances, BACKGROUND)
 
     def _model(self, system: str) -> Path:
-        entry, inputs = self.config.systems[system], list[Path | None]()
+        entry = self.config.systems[system]
+        inputs: list[Path | None] = []
         final = self.final_training(system)
         if final.utterances.ratings and self._regresses(system):
             inputs.append(self.chains.backend(system, "none", final, DIMENSIONS, calibrated=True))
             inputs += [self.chains.model(name, final) for name in entry.vectors]
-        for norm in ("none", "enrolled") * any(final.utterances.column("emotion")):
-            if norm in entry.speaker_norms and (training := self._final(norm, system)):
-                inputs += [
-                    self.chains.backend(system, norm, training, "emotion", calibrated=True),
-                    *(self.chains.model(name, training) for name in entry.vectors),
-                ]
+        has_emotions = any(final.utterances.column("emotion"))
+        for norm in ("none", "enrolled"):
+            if not has_emotions or norm not in entry.speaker_norms:
+                continue
+            training = self._final(norm, system)
+            if training:
+                inputs.append(self.chains.backend(system, norm, training, "emotion", calibrated=True))
+                inputs += [self.chains.model(name, training) for name in entry.vectors]
                 inputs.append(self._calibration(system, norm, training, "emotion", max(1, entry.calibration_folds)))
-        trained = [self.corpora[name] for name in self.tasks.everything()[1]]
+        _, corpus_names = self.tasks.everything()
+        trained = [self.corpora[name] for name in corpus_names]
         notes = [note for corpus in trained if corpus.synthetic for note in corpus.notes]
-        output, titles = self.graph.folder / FINAL / f"{system}.h5", [corpus.title for corpus in trained]
+        output = self.graph.folder / FINAL / f"{system}.h5"
+        titles = [corpus.title for corpus in trained]
         return self.graph.add(
             "make-model", dict.fromkeys(filter(None, inputs)), output, name=system, corpus=titles, note=notes
         )

@@ -24,7 +24,8 @@ SUFFIXES = {
 SHARED_EMOTION_TASKS = {"jvnv": "jvnv3"}  # for any other corpus it is <name>4
 OWN_TASKS = "japanese"  # the tasks of a corpus that has none are like this one's
 LID_TASKS = ("lid", "lid-unseen", "lid-commonvoice")
-LID_TRAIN, LID_TEST = 160, 80
+LID_TRAIN = 160
+LID_TEST = 80
 
 
 class NotAtHandError(UserError):
@@ -57,8 +58,12 @@ def merged(selections: Iterable[Selection]) -> Selection:
 
 class Tasks:
     def __init__(self, experiment: Experiment, corpora: dict[str, Corpus]) -> None:
-        self.experiment, self.corpora, self.definitions = experiment, corpora, dict(experiment.config.tasks)
-        self.build, self.everything, self._joint = cache(self._build), cache(self._everything), cache(self._joint_folds)
+        self.experiment = experiment
+        self.corpora = corpora
+        self.definitions = dict(experiment.config.tasks)
+        self.build = cache(self._build)
+        self.everything = cache(self._everything)
+        self._joint = cache(self._joint_folds)
         emotional = [name for name, corpus in corpora.items() if corpus.labelled and name != TEST]
         for name, suffix in product(emotional, ("4", "4-split")):
             like = self.definitions[OWN_TASKS + suffix]
@@ -83,16 +88,23 @@ class Tasks:
         tasks = {}
         for pattern, systems in self.experiment.recipe.tasks.items():
             for corpus, each in self.each.items() if "<each>" in pattern else [("", "")]:
-                others = [task for other, task in self.each.items() if other != corpus]
-                rest = [self.each[other] for other in self.at_hand if other != corpus]
-                joined = ["+".join(rest)] * (len(rest) > 1)
-                for source in others if "<other>" in pattern else joined if "<rest>" in pattern else [""]:
+                for source in self._sources(pattern, corpus):
                     tasks[re.sub("<other>|<rest>", source, pattern).replace("<each>", each)] = list(systems)
         return tasks
 
+    def _sources(self, pattern: str, corpus: str) -> list[str]:
+        """What may stand for `<other>` or `<rest>` in the name of a task that tests this corpus."""
+        if "<other>" in pattern:
+            return [task for other, task in self.each.items() if other != corpus]
+        if "<rest>" in pattern:
+            rest = [self.each[other] for other in self.at_hand if other != corpus]
+            return ["+".join(rest)] if len(rest) > 1 else []
+        return [""]
+
     def _everything(self) -> tuple[Selection, list[str]]:
         """What the saved models learn from, and from which corpora. Rows that a user marked `test` stay out."""
-        if (names := list(self.experiment.recipe.models)) == ["<each>"]:
+        names = list(self.experiment.recipe.models)
+        if names == ["<each>"]:
             names = [self.each[name] for name in self.at_hand]
         else:
             require("task in the recipe's models:", names, self.definitions)
@@ -139,15 +151,15 @@ class Tasks:
         if base not in self.definitions:
             raise unknown("task", base, [*self.definitions, *LID_TASKS])
         entry = self.definitions[base]
-        emotions, subset = entry.emotions, subset or entry.subset
+        emotions = entry.emotions
+        subset = subset or entry.subset
         chosen = self._corpus(entry.corpus).utterances.where(
             lambda u: (not emotions or u.emotion in emotions) and subset in ("", u.subset)
         )
         if entry.corpus not in self.each or self.each[entry.corpus] != base.removesuffix("-split"):
-            own = self.corpora[entry.corpus].own
-            require(
-                "label in the settings:", emotions * own, set(self.corpora[entry.corpus].utterances.column("emotion"))
-            )
+            corpus = self.corpora[entry.corpus]
+            if corpus.own:
+                require("label in the settings:", emotions, set(corpus.utterances.column("emotion")))
         if not chosen:
             raise UserError(
                 f"the task {base} finds no recordings of {', '.join(emotions) or 'any emotion'} {subset};"
@@ -156,43 +168,50 @@ class Tasks:
         return chosen
 
     def _within(self, base: str, subset: str = "", **sizes: int) -> Task:
-        utterances, entry = self._utterances(base, subset), self.definitions[base].model_copy(update=sizes)
+        utterances = self._utterances(base, subset)
+        entry = self.definitions[base].model_copy(update=sizes)
         if entry.train:
-            made = folding.shared_speaker_splits(
+            folds, protocol = folding.shared_speaker_splits(
                 utterances, entry.train, entry.test, entry.per_speaker, entry.repeats, self.experiment.seed
             )
         elif any(utterances.column("split")):
-            made = folding.own_split(utterances)
+            folds, protocol = folding.own_split(utterances)
         else:
-            made = folding.by_speaker(utterances, entry.speakers_per_fold)
+            folds, protocol = folding.by_speaker(utterances, entry.speakers_per_fold)
         left_out = len(self.corpora[entry.corpus].utterances) - len(utterances)
-        protocol = made[1] + (
-            f"; {left_out} recordings of other classes or parts are outside this task" if left_out else ""
-        )
-        shared = any(fold.shares_speakers() for fold in made[0])
-        return Task(base, made[0], protocol, [entry.corpus], repeats=bool(entry.train), shared_speakers=shared)
+        if left_out:
+            protocol += f"; {left_out} recordings of other classes or parts are outside this task"
+        shared = any(fold.shares_speakers() for fold in folds)
+        return Task(base, folds, protocol, [entry.corpus], repeats=bool(entry.train), shared_speakers=shared)
 
     def _across(self, sources: str, target: str) -> Task:
-        train, test = merged(map(self._utterances, sources.split("+"))), self._utterances(target)
+        train = merged(map(self._utterances, sources.split("+")))
+        test = self._utterances(target)
         corpora = [self.definitions[name].corpus for name in [*sources.split("+"), target]]
         if len(set(corpora)) < len(corpora):
             raise UserError(f"the task {sources}-to-{target} names one corpus twice")
-        taught, asked = set(train.column("emotion")), set(test.column("emotion"))
+        taught = set(train.column("emotion"))
+        asked = set(test.column("emotion"))
         protocol = "trained on all of one side, tested on all of the other"
         shared: set[str] = set()
         if corpora[-1] == TEST:
             untaught = sorted(asked - taught - {""})
             raise_all("--test has classes that --corpus lacks; map them with labels.mapping", untaught)
-            if shared := {u.speaker.casefold() for u in train} & {u.speaker.casefold() for u in test}:
+            shared = {u.speaker.casefold() for u in train} & {u.speaker.casefold() for u in test}
+            if shared:
                 protocol += f"; {len(shared)} speaker name(s) are on both sides, so speakers may be SHARED"
         elif taught != asked:
-            train, test = (side.where(lambda u: u.emotion in taught & asked) for side in (train, test))
-            protocol += f", on the emotions that both have: {', '.join(sorted(taught & asked))}"
+            common = taught & asked
+            train = train.where(lambda u: u.emotion in common)
+            test = test.where(lambda u: u.emotion in common)
+            protocol += f", on the emotions that both have: {', '.join(sorted(common))}"
         return Task("", [Fold("all", train, test)], protocol, corpora, shared_speakers=bool(shared))
 
     def _joint_folds(self, split: bool, universal: bool, lid: bool = False) -> tuple[list[Selection], dict[str, Task]]:
         """Fold k of every corpus at once. A corpus with fewer folds then trains whole."""
-        tasks, bases = {}, {corpus: self.each[corpus] + "-split" * split for corpus in self.at_hand}
+        suffix = "-split" if split else ""
+        tasks = {}
+        bases = {corpus: self.each[corpus] + suffix for corpus in self.at_hand}
         for corpus, base in bases.items():
             sizes = {"repeats": max(self.definitions[name].repeats for name in bases.values())}
             if lid:
@@ -202,14 +221,13 @@ class Tasks:
                 sizes |= {"train": self.definitions[base].universal_train}
             tasks[corpus] = self._within(base, "", **sizes)
         count = max(len(task.folds) for task in tasks.values())
-        return [
-            merged(t.folds[k].train if k < len(t.folds) else merged(t.folds[0][1:]) for t in tasks.values())
-            for k in range(count)
-        ], tasks
+        training = [merged(_training_side(task, k) for task in tasks.values()) for k in range(count)]
+        return training, tasks
 
     def _with_other_languages(self, base: str, universal: bool) -> Task:
         self._utterances(base)
-        corpus, split = self.definitions[base].corpus, base.endswith("-split")
+        corpus = self.definitions[base].corpus
+        split = base.endswith("-split")
         if base.removesuffix("-split") != self.each[corpus]:
             raise UserError(
                 f"the multilingual systems run on the emotions that all corpora share: {self.each[corpus]}, not {base}"
@@ -250,6 +268,13 @@ class Tasks:
         )
 
 
+def _training_side(task: Task, k: int) -> Selection:
+    """The training set of fold k, or all of the task's utterances if it has no such fold."""
+    if k < len(task.folds):
+        return task.folds[k].train
+    return merged([task.folds[0].train, task.folds[0].test])
+
+
 def _without_suffixes(name: str) -> tuple[str, dict[str, str]]:
     variant: dict[str, str] = {}
     while True:
@@ -257,7 +282,8 @@ def _without_suffixes(name: str) -> tuple[str, dict[str, str]]:
         kind = next((kind for kind, suffixes in SUFFIXES.items() if suffix in suffixes), None)
         if not base or not kind or kind in variant:
             return name, variant
-        name, variant[kind] = base, suffix
+        name = base
+        variant[kind] = suffix
 
 
 def _check(task: str, fold: Fold, target: str) -> None:

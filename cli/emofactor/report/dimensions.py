@@ -46,7 +46,7 @@ class Rated:
         self.means = np.array(means)  # the baseline's answers
 
     def figures(self, baseline: bool = False) -> Iterator[Settings]:
-        speakers = np.array([u.person for _, u in self.tested])
+        speakers = np.array([u.speaker_id for _, u in self.tested])
         answers = self.means if baseline else self.predicted
         for name, reference, predicted in zip(self.dimensions, self.reference.T, answers.T, strict=True):
             rated = ~np.isnan(reference)

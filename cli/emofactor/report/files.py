@@ -108,7 +108,8 @@ def write_all(plan: Plan, nj: int = 1) -> list[Path]:
     sections = []
     with progress_bar("report", len(by_task) or 1) as show:
         for own in by_task.values():
-            sections.append(section := Section(plan, own, outcomes))
+            section = Section(plan, own, outcomes)
+            sections.append(section)
             files.section(section)
             show(len(sections))
         show(len(sections) or 1)
@@ -155,9 +156,11 @@ def write_all(plan: Plan, nj: int = 1) -> list[Path]:
 
 def _headline(plan: Plan, outcomes: dict[tuple[str, str, str], Outcome]) -> str:
     """What a user may expect of predict: the `none` row of the preferred system."""
-    if provenance.is_synthetic(plan, task := plan.rows[0].task):
+    task = plan.rows[0].task
+    if provenance.is_synthetic(plan, task):
         return "SYNTHETIC voices: these figures show that the stages work, and say nothing about real speech."
-    found = [outcomes[key] for system in PREFERRED if (key := (task.name, system, "none")) in outcomes]
+    keys = [(task.name, system, "none") for system in PREFERRED]
+    found = [outcomes[key] for key in keys if key in outcomes]
     if not plan.recipe.rows_like_models or not found:
         return ""
     return (
@@ -170,10 +173,11 @@ def _headline(plan: Plan, outcomes: dict[tuple[str, str, str], Outcome]) -> str:
 def _undrawn(files: Files) -> str:
     if not files.undrawn:
         return ""
-    log.warning(
-        message := "No installed font can draw these labels, so the PDF and PNG figures show boxes for them:"
+    message = (
+        "No installed font can draw these labels, so the PDF and PNG figures show boxes for them:"
         f" {', '.join(sorted(files.undrawn, key=natural)[:10])}. Use the SVG figures, or map the labels to other names."
     )
+    log.warning(message)
     return message
 
 

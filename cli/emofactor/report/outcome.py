@@ -22,18 +22,24 @@ PREFERRED = ("encoder", "light", "ef-gb", "smile-svm", "twolevel-crf", "universa
 
 
 def held_out(path: Path, tested: Selection) -> Scores:
-    scores, seen = read_scores(path, tested.keys)
+    stored = read_scores(path, tested.keys)
+    seen = stored.seen_in_training
     if seen:
         raise UserError(f"{path}: a model behind it was trained on {seen} of the recordings that it tests")
-    return scores
+    return stored.scores
 
 
 class Outcome:
     def __init__(self, row: Row) -> None:
-        self.row, self.task, self.system, self.norm = row, row.task, row.system, row.norm
-        self.name, self.label = f"{self.task.name}_{self.system}_{self.norm}", f"{self.system}, {self.norm}"
+        self.row = row
+        self.task = row.task
+        self.system = row.system
+        self.norm = row.norm
+        self.name = f"{self.task.name}_{self.system}_{self.norm}"
+        self.label = f"{self.system}, {self.norm}"
         self.utterances = [u for fold in row.folds for u in fold.test.utterances]
         self.folds = np.array([fold.fold for fold in row.folds for _ in fold.test.utterances])
+
         scored = [held_out(fold.scores, fold.test.utterances) for fold in row.folds]
         labels = [getattr(u, self.task.target) for u in self.utterances]
         self.classes = sorted({name for fold in scored for name in fold.classes}.union(labels))
@@ -44,17 +50,16 @@ class Outcome:
         )
         self.reference = np.array([self.classes.index(name) for name in labels])
         self.predicted = self.log_probabilities.argmax(axis=1)
+
         one_corpus = len({u.corpus for u in self.utterances}) == 1
-        names = [u.speaker if one_corpus else u.person for u in self.utterances]
+        names = [u.speaker if one_corpus else u.speaker_id for u in self.utterances]
         self.speakers = sorted(set(names), key=natural)
         numbers = {name: number for number, name in enumerate(self.speakers)}
         speakers = np.array([numbers[name] for name in names])
         recordings = np.unique([u.key for u in self.utterances], return_inverse=True)[1]
         self.trials = Trials(self.reference, self.predicted, speakers, recordings, len(self.classes))
-        self.confusion, self.speaker_accuracy = (
-            self.trials.confusion,
-            metrics.accuracy(self.trials.confusions(speakers)),
-        )
+        self.confusion = self.trials.confusion
+        self.speaker_accuracy = metrics.accuracy(self.trials.confusions(speakers))
 
     @cached_property
     def uar_by_fold(self) -> Array:
@@ -90,23 +95,19 @@ class Outcome:
 
     def predictions(self) -> Iterator[list[object]]:
         yield ["utterance", "speaker", "fold", "reference", "predicted", *self.classes]
-        columns = (
-            self.utterances,
-            self.folds.tolist(),
-            self.reference,
-            self.predicted,
-            np.exp(self.log_probabilities).tolist(),
-        )
-        for u, fold, reference, predicted, scores in zip(*columns, strict=True):
-            yield [
-                u.id,
-                u.speaker,
-                fold,
-                self.classes[reference],
-                self.classes[predicted],
-                *(float(f"{score:.6g}") for score in scores),
-            ]
+        probabilities = np.exp(self.log_probabilities).tolist()
+        for row, (u, fold) in enumerate(zip(self.utterances, self.folds.tolist(), strict=True)):
+            reference = self.classes[self.reference[row]]
+            predicted = self.classes[self.predicted[row]]
+            rounded = [float(f"{probability:.6g}") for probability in probabilities[row]]
+            yield [u.id, u.speaker, fold, reference, predicted, *rounded]
 
 
 def preferred(outcomes: list[Outcome]) -> list[Outcome]:
-    return sorted(outcomes, key=lambda o: (o.norm == "enrolled", (*PREFERRED, o.system).index(o.system)))
+    """In the order of PREFERRED, then the other systems; enrolled rows come last."""
+
+    def rank(outcome: Outcome) -> tuple[bool, int]:
+        place = PREFERRED.index(outcome.system) if outcome.system in PREFERRED else len(PREFERRED)
+        return outcome.norm == "enrolled", place
+
+    return sorted(outcomes, key=rank)

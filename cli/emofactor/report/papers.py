@@ -144,7 +144,8 @@ class PaperTables:
         paper_columns = _papers()["second_columns"]
         backend = system.partition("-")[2]
         for task in tasks:
-            if outcome := self.outcomes.get((task, system, "none")):
+            outcome = self.outcomes.get((task, system, "none"))
+            if outcome:
                 recall = outcome.figures["recall"] | {"mean": outcome.figures["uar"]}
                 cells = [f"{recall[name]:.1f}" if name in recall else "" for name in RECALL_COLUMNS]
             else:

@@ -47,11 +47,14 @@ def is_synthetic(plan: Plan, task: Task) -> bool:
 
 def corpus_notes(plan: Plan, row: Row) -> list[str]:
     notes = [f"{name}: {note}." for name in row.task.corpora for note in plan.corpora[name].notes]
-    if background := background_of(plan, row):
-        hours = (
-            f", {sum(background.utterances.seconds) / 3600:.1f} h of {len(set(background.utterances.voices))} speakers"
-        )
-        notes.append(f"Background: {background.title}{'' if background.model else hours}.")
+    background = background_of(plan, row)
+    if background:
+        size = ""
+        if not background.model:
+            hours = sum(background.utterances.seconds) / 3600
+            speakers = len(set(background.utterances.speaker_numbers))
+            size = f", {hours:.1f} h of {speakers} speakers"
+        notes.append(f"Background: {background.title}{size}.")
         by_speaker = any(entry.by_speaker for entry in plan.config.representations_of(row.system))
         if by_speaker and row.conditions[1:] and background.model and not background.degraded_model:
             notes.append(
@@ -68,9 +71,11 @@ def _notes_on_changes(plan: Plan, row: Row) -> list[str]:
     notes = []
     behind = plan.graph.behind(path for fold in row.folds for path in (fold.scores, fold.calibration) if path)
     commands = {job.command for job in behind}
-    if edited := [command for command in plan.edited_lists if command in commands]:
+    edited = [command for command in plan.edited_lists if command in commands]
+    if edited:
         notes.append(edited_note(row.system, edited))
-    if own := [job.output.relative_to(plan.work.root) for job in behind if job.output in plan.users_own]:
+    own = [job.output.relative_to(plan.work.root) for job in behind if job.output in plan.users_own]
+    if own:
         notes.append(f"{row.system} uses {len(own)} archive(s) that the recipe did not make, such as {own[0]}.")
     return notes
 
@@ -87,13 +92,15 @@ def trained_on(plan: Plan, row: Row) -> str:
     once = row.copies < len(row.conditions[1:])
     conditions = f"clean, and one of {', '.join(row.conditions[1:])}" if once else ", ".join(row.conditions)
     parts = [f"{count} recordings of {' and '.join(corpora)} ({conditions})"]
-    parts += [f"background: {background.title}"] if (background := background_of(plan, row)) else []
+    background = background_of(plan, row)
+    if background:
+        parts.append(f"background: {background.title}")
     parts += filter(None, (front_end.credit() for front_end in plan.config.front_ends_of(row.system)))
     return "; ".join(parts)
 
 
 def saw_test_speaker(row: Row) -> str:
-    shared = "; training held other recordings of the same speakers" * row.task.shared_speakers
+    shared = "; training held other recordings of the same speakers" if row.task.shared_speakers else ""
     return SAW[row.norm] + UNITS.get(row.task.unit, "") + shared
 
 

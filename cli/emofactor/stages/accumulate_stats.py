@@ -18,7 +18,8 @@ def facts(job: Job) -> Settings:
 
 def run(context: Context, ubm_path: Path, features: Path, keys: list[str] | None) -> Product:
     model = Trained.read(ubm_path)
-    frames, ubm = model.frames(features, keys), model.fitted.ubm
+    frames = model.frames(features, keys)
+    ubm = model.fitted.ubm
     settings = model.features_of(frames) | {"ubm": digest_of(ubm)}
     blocks = context.map(partial(_of_block, ubm), frames.long_blocks(ubm.means.size))
     return Product(f"statistics of {len(frames)} recordings", settings, frames.index(), blocks)

@@ -18,18 +18,20 @@ from emofactor.util.errors import UserError
 def facts(job: Job) -> Settings:
     if job.options.get("target") == DIMENSIONS:
         raise UserError("ratings take no calibration")
-    scored = (key for source in job.inputs for key in Rows.of(source, None, "scores").keys)
-    chosen = (
-        job.selection(labelled=True) if "utterances" in job.options else Selection(job.utterances(True, list(scored)))
-    )
-    return {"known": dict(zip(chosen.keys, chosen.column(job.options.get("target", "emotion")), strict=True))}
+    if "utterances" in job.options:
+        chosen = job.selection(labelled=True)
+    else:
+        scored = [key for source in job.inputs for key in Rows.of(source, None, "scores").keys]
+        chosen = Selection(job.utterances(True, scored))
+    labels = chosen.column(job.options.get("target", "emotion"))
+    return {"known": dict(zip(chosen.keys, labels, strict=True))}
 
 
 def run(context: Context, *sources: Path, known: dict[str, str]) -> Product:
     listed = [[key for key in Rows.of(source, None, "scores").keys if key in known] for source in sources]
     if not all(listed):
         raise UserError(f"{sources[listed.index([])]} holds none of the listed utterances")
-    folds = [read_scores(source, keys)[0] for source, keys in zip(sources, listed, strict=True)]
+    folds = [read_scores(source, keys).scores for source, keys in zip(sources, listed, strict=True)]
     labels = [known[key] for keys in listed for key in keys]
     classes = sorted(set(labels).union(*(fold.classes for fold in folds)))
     table = np.vstack([fold.on(classes) for fold in folds])

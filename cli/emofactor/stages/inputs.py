@@ -33,7 +33,8 @@ class Trained:
     @classmethod
     def read(cls, path: Path, subspaces: Sequence[str] = ()) -> "Trained":
         header, tree = archive.read(path, *WITH_UBM)
-        if lacking := {"ubm", *subspaces} - tree.keys():
+        lacking = {"ubm", *subspaces} - tree.keys()
+        if lacking:
             raise UserError(f"{path} is an archive of kind '{header.kind}', and has no '{min(lacking)}'")
         try:
             return cls(path, header, Fitted(tree, subspaces), tree.get("trained_on", NO_AUDIO))
@@ -69,7 +70,8 @@ def digest_of(ubm: Gmm) -> str:
 
 def same_features(first: Path, first_settings: Settings, second: Path, second_settings: Settings) -> None:
     """An archive of a user's own program may not say what its features are."""
-    ours, theirs = first_settings.get(FEATURES), second_settings.get(FEATURES)
+    ours = first_settings.get(FEATURES)
+    theirs = second_settings.get(FEATURES)
     if ours and theirs and ours != theirs:
         name = next(name for name in ours | theirs if ours.get(name) != theirs.get(name))
         raise UserError(
@@ -96,7 +98,8 @@ def pooled(stats_of: Callable[[Rows], Stats], rows: Rows, groups: Sequence[int],
     total = None
     for block in rows.block_ranges():
         members = rows_by(groups[row] for row in block)
-        part, targets = stats_of(rows.take(block)).pool(members), [groups[block[rows_of[0]]] for rows_of in members]
+        part = stats_of(rows.take(block)).pool(members)
+        targets = [groups[block[rows_of[0]]] for rows_of in members]
         if total is None:
             total = Stats(np.zeros((count, *part.zero.shape[1:])), np.zeros((count, *part.first.shape[1:])))
         total.zero[targets] += part.zero

@@ -178,11 +178,11 @@ class Job:
     def speakers(self, selection: Selection, norm: str, training: bool = False) -> Speakers:
         """To be scored, a speaker is enrolled under each condition. A back end only learns what neutral is like."""
         if norm != "enrolled":
-            return NOBODY if norm == "none" else Speakers(selection.voices)
+            return NOBODY if norm == "none" else Speakers(selection.speaker_numbers)
         neutral = list(map(self.neutral.__eq__, selection.column("emotion")))
-        voices: Sequence[Hashable] = selection.people if training else selection.voices
-        neutral_counts = Counter(compress(voices, neutral))
-        names = dict(zip(voices, selection.column("speaker"), strict=True))
-        lacking = (name for voice, name in names.items() if neutral_counts[voice] < 2)
+        speakers: Sequence[Hashable] = selection.speaker_ids if training else selection.speaker_numbers
+        neutral_counts = Counter(compress(speakers, neutral))
+        names = dict(zip(speakers, selection.column("speaker"), strict=True))
+        lacking = (name for speaker, name in names.items() if neutral_counts[speaker] < 2)
         raise_all(f"enrolment needs two '{self.neutral}' recordings of each speaker, and these lack them", lacking)
-        return Speakers(selection.voices, neutral)
+        return Speakers(selection.speaker_numbers, neutral)

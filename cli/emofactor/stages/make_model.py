@@ -17,20 +17,26 @@ DIRECT = {"type": "direct"}
 
 
 def facts(job: Job) -> Settings:
-    about = {"trained_on": list(job.options.get("corpus", ())), "notes": list(job.options.get("note", ()))}
-    return {"about": {"system": job.options.get("name", job.output.stem)} | about}
+    about = {
+        "system": job.options.get("name", job.output.stem),
+        "trained_on": list(job.options.get("corpus", ())),
+        "notes": list(job.options.get("note", ())),
+    }
+    return {"about": about}
 
 
 def run(context: Context, *sources: Path, about: Settings) -> Product:
     headers = {path: archive.read_header(path, "backend", "calibration", *WITH_UBM) for path in sources}
-    backends, calibrations = (_by_norm(headers, kind) for kind in ("backend", "calibration"))
-    if backends.keys() - {DIMENSIONS} not in ({"none"}, {"none", "enrolled"}) and list(backends) != [DIMENSIONS]:
+    backends = _by_norm(headers, "backend")
+    calibrations = _by_norm(headers, "calibration")
+    norms = backends.keys() - {DIMENSIONS}
+    only_rates = list(backends) == [DIMENSIONS]
+    if not only_rates and norms not in ({"none"}, {"none", "enrolled"}):
         raise UserError("a model takes a back end of speaker normalisation none, and may take an enrolled one too")
     first = backends.get("none") or backends[DIMENSIONS]
     settings = headers[first].settings
-    if (rater := backends.get(DIMENSIONS)) and any(
-        headers[rater].settings[name] != settings[name] for name in ("vectors", "classifier")
-    ):
+    rater = backends.get(DIMENSIONS)
+    if rater and any(headers[rater].settings[name] != settings[name] for name in ("vectors", "classifier")):
         raise UserError(f"{first} and {rater} differ in their vectors or their settings")
     models = [path for path, header in headers.items() if header.kind in WITH_UBM]
     tree: Tree = {}
@@ -50,27 +56,31 @@ def run(context: Context, *sources: Path, about: Settings) -> Product:
 
 
 def _by_norm(headers: dict[Path, archive.Header], kind: str) -> dict[str, Path]:
+    """The archives of one kind, by speaker normalisation. One that rates dimensions is under DIMENSIONS."""
     found: dict[str, Path] = {}
     for path, header in headers.items():
+        if header.kind != kind:
+            continue
         rates = header.settings.get("target") == DIMENSIONS
         norm = DIMENSIONS if rates else header.settings.get("speaker_norm", "none")
-        if header.kind == kind and (first := found.setdefault(norm, path)) != path:
+        first = found.setdefault(norm, path)
+        if first != path:
             raise UserError(f"{first} and {path} are both a {kind} for the same speaker normalisation")
     return found
 
 
 def _learnt(vectors: Settings, models: list[Path], backend: Path) -> Tree:
+    """The arrays of the model that these vectors were made with, found by its digest."""
     representation = Representation.of(vectors.get("representation", DIRECT))
     if not representation.learns:
         return {}
     for path in models:
         with archive.opened(path) as file:
             fits = all(name in file for name in representation.subspaces)
-        if (
-            fits
-            and archive.tree_digest(tree := Trained.read(path, representation.subspaces).fitted.tree())
-            == vectors["model"]
-        ):
+        if not fits:
+            continue
+        tree = Trained.read(path, representation.subspaces).fitted.tree()
+        if archive.tree_digest(tree) == vectors["model"]:
             return tree
-    given = f"; it is not {' or '.join(map(str, models))}" * bool(models)
+    given = f"; it is not {' or '.join(map(str, models))}" if models else ""
     raise UserError(f"{backend} also needs the {representation.learns} archive that its vectors were made with{given}")

@@ -61,14 +61,16 @@ def _selection(path: Path, listed: Path, state: str, list_state: str) -> Selecti
 def read_list(path: Path) -> list[str]:
     """The first word of each line, so a utt2spk or a wav.scp is a list too."""
     lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
-    if not (keys := [line.split()[0] for line in lines if line.strip()]):
+    keys = [line.split()[0] for line in lines if line.strip()]
+    if not keys:
         raise UserError(f"{path} lists no utterances")
     return list(dict.fromkeys(keys))
 
 
 def look_up(found: dict[str, Utterance], keys: Iterable[str], source: Path) -> list[Utterance]:
     """ID@CONDITION is a degraded copy of ID."""
-    chosen, missing = [], []
+    chosen = []
+    missing = []
     for key in keys:
         name, _, condition = (key, "", CLEAN) if key in found else key.rpartition("@")
         if name not in found or condition not in (CLEAN, *COPIES):

@@ -1,6 +1,7 @@
 """A score for each recording and class."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,11 @@ from emofactor.util.component import validated
 from emofactor.util.errors import UserError
 
 SCORE_ARRAYS = "classes", "scores", "familiarity", "in_training"
+
+
+class StoredScores(NamedTuple):
+    scores: Scores
+    seen_in_training: int  # how many of the archive's scores are of audio that the system learnt from
 
 
 def facts(job: Job) -> Settings:
@@ -79,8 +85,7 @@ def _check_vectors(backend: Path, expected: list[Settings], parts: list[Rows]) -
                 raise UserError(f"{backend} was trained on other vectors than {part.source}: their {name} differs")
 
 
-def read_scores(path: Path, keys: list[str] | None = None) -> tuple[Scores, int]:
-    """The scores, and how many of them are of audio that the system learnt from."""
+def read_scores(path: Path, keys: list[str] | None = None) -> StoredScores:
     rows = [place.start for place in Rows.of(path, keys, "scores").places]
     with archive.open_hdf5(path) as file:
         tree = {name: archive.values(archive.member(file, name)) for name in SCORE_ARRAYS if name in file}
@@ -88,4 +93,7 @@ def read_scores(path: Path, keys: list[str] | None = None) -> tuple[Scores, int]
     if not 0 < len(tree.get("classes", ())) == scores.shape[1] or not np.isfinite(scores).all():
         raise UserError(f"{path} must hold a finite score for each of its 'classes'")
     familiarity = tree.get("familiarity", np.ones(len(scores)))
-    return Scores(list(tree["classes"]), scores[rows], familiarity[rows]), int(np.sum(tree.get("in_training", 0)))
+    return StoredScores(
+        scores=Scores(list(tree["classes"]), scores[rows], familiarity[rows]),
+        seen_in_training=int(np.sum(tree.get("in_training", 0))),
+    )

@@ -36,7 +36,7 @@ def facts(job: Job) -> Settings:
     if settings.backend.across_corpora:
         known = known._replace(provenance=_provenance(train))
     elif job.options.get("familiarity", True):
-        known = known._replace(provenance=Provenance(train.people, train.column("id")))
+        known = known._replace(provenance=Provenance(train.speaker_ids, train.column("id")))
     if target == DIMENSIONS:
         known = known._replace(ratings=_ratings(job, train, settings, norm))
     else:
@@ -138,7 +138,7 @@ def _within(larger: Selection, keys: list[str], known: TrainingSet) -> TrainingS
         return [by_key.get(key, otherwise) for key in larger.keys]
 
     speakers = Speakers(
-        numbers=larger.voices if known.speakers.numbers else (),
+        numbers=larger.speaker_numbers if known.speakers.numbers else (),
         neutral=None if known.speakers.neutral is None else spread(known.speakers.neutral, False),
     )
     return known._replace(speakers=speakers, labels=spread(known.labels, ""))

@@ -1,5 +1,6 @@
 """Eigenvoices: a speaker's recordings count as one. With its UBM, the archive is a whole background model."""
 
+import math
 from functools import partial
 from pathlib import Path
 
@@ -16,8 +17,9 @@ BLOCK_SPEAKERS = 64
 
 
 def facts(job: Job) -> Settings:
-    speech, settings = job.selection(labelled=False), job.over(job.config.background.eigenvoices)
-    return {"keys": speech.keys, "speakers": speech.voices, "settings": settings, "seed": job.seed}
+    speech = job.selection(labelled=False)
+    settings = job.over(job.config.background.eigenvoices)
+    return {"keys": speech.keys, "speakers": speech.speaker_numbers, "settings": settings, "seed": job.seed}
 
 
 def run(
@@ -30,14 +32,17 @@ def run(
     seed: int,
 ) -> Product:
     model = Trained.read(ubm)
-    stats, voices, blocks = model.stats(source, keys), rows_by(speakers), []
-    for part in in_parts(voices, -(-len(voices) // BLOCK_SPEAKERS)):
+    stats = model.stats(source, keys)
+    by_speaker = rows_by(speakers)
+    blocks = []
+    for part in in_parts(by_speaker, math.ceil(len(by_speaker) / BLOCK_SPEAKERS)):
         owners = [owner for owner, rows in enumerate(part) for _ in rows]
         members = stats.take(row for rows in part for row in rows)
-        blocks.append((len(part), partial(pooled, read_stats, members, owners, len(part))))
+        read = partial(pooled, read_stats, members, owners, len(part))
+        blocks.append(subspace_em.Block(len(part), read))
     tree = subspace_em.train(context, "eigenvoices", model.fitted.ubm, blocks, settings, seed)
     return Product(
-        f"eigenvoices of {len(voices)} speakers",
+        f"eigenvoices of {len(by_speaker)} speakers",
         model.features_of(stats) | {"settings": settings.model_dump(), "seed": seed},
         tree | {"trained_on": audio_of(stats, model.trained_on)},
     )

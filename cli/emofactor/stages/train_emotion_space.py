@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from emofactor.models.emotion_space import emotion_directions, emotion_matrix, without_speaker
 from emofactor.models.speaker_norm import rows_by
@@ -16,10 +17,17 @@ from emofactor.store.rows import Rows
 from emofactor.util.arrays import Array, Settings
 
 
+class SpeakerRows(NamedTuple):
+    """The utterances of one speaker."""
+
+    rows: Rows
+    emotions: list[int]  # the class of each row
+
+
 def facts(job: Job) -> Settings:
     known = {name: entry for name, entry in job.config.representations.items() if isinstance(entry, EmotionFactors)}
     train = job.selection(labelled=True)
-    labels = {"speakers": train.voices, "emotions": train.column("emotion"), "neutral": job.neutral}
+    labels = {"speakers": train.speaker_numbers, "emotions": train.column("emotion"), "neutral": job.neutral}
     return {"keys": train.keys, "settings": job.named("representation", known, "emotion-factors")} | labels
 
 
@@ -35,14 +43,18 @@ def run(
     settings: EmotionFactors,
 ) -> Product:
     model = Trained.read(background, ["eigenvoices"])
-    stats, frames = model.stats(statistics, keys), model.frames(features, keys)
-    ubm, eigenvoices = model.fitted.ubm, model.fitted.subspaces["eigenvoices"]
+    stats = model.stats(statistics, keys)
+    frames = model.frames(features, keys)
+    ubm = model.fitted.ubm
+    eigenvoices = model.fitted.subspaces["eigenvoices"]
     classes = sorted(set(emotions))
     origin = classes.index(neutral) if neutral in classes else None
 
     def directions(stats_of: Callable[[Rows], Stats], source: Rows) -> Array:
-        voices = [(source.take(rows), [classes.index(emotions[row]) for row in rows]) for rows in rows_by(speakers)]
-        by_emotion = context.workers.sum(partial(_compensated, stats_of, eigenvoices, len(classes)), voices)
+        by_speaker = [
+            SpeakerRows(source.take(rows), [classes.index(emotions[row]) for row in rows]) for rows in rows_by(speakers)
+        ]
+        by_emotion = context.workers.sum(partial(_compensated, stats_of, eigenvoices, len(classes)), by_speaker)
         return emotion_directions(by_emotion, settings.relevance)
 
     offsets = directions(read_stats, stats)
@@ -60,9 +72,7 @@ def run(
     return Product(f"emotion matrix of {len(keys)} recordings", about, tree)
 
 
-def _compensated(
-    stats_of: Callable[[Rows], Stats], eigenvoices: Subspace, classes: int, voice: tuple[Rows, list[int]]
-) -> Stats:
+def _compensated(stats_of: Callable[[Rows], Stats], eigenvoices: Subspace, classes: int, speaker: SpeakerRows) -> Stats:
     """One speaker's statistics by emotion, around that speaker's own supervector."""
-    by_emotion = pooled(stats_of, *voice, classes)
+    by_emotion = pooled(stats_of, speaker.rows, speaker.emotions, classes)
     return without_speaker(by_emotion, by_emotion.pool([range(classes)]), eigenvoices)

@@ -21,7 +21,7 @@ def run(
 ) -> Product:
     model = Trained.read(ubm)
     stats = model.stats(source, keys)
-    blocks = [(len(batch), partial(read_stats, batch)) for batch in stats.batches()]
+    blocks = [subspace_em.Block(len(batch), partial(read_stats, batch)) for batch in stats.batches()]
     tree = subspace_em.train(context, "total_variability", model.fitted.ubm, blocks, settings, seed)
     return Product(
         f"total variability of {len(stats)} recordings",

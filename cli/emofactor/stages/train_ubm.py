@@ -18,7 +18,8 @@ from emofactor.util.arrays import Array, Settings, Tree
 from emofactor.util.errors import UserError
 from emofactor.util.workers import Workers, in_parts
 
-MIN_SAMPLE, SAMPLE_BLOCK = 5_000, 3_200
+MIN_SAMPLE = 5_000
+SAMPLE_BLOCK = 3_200
 MAX_TASKS = 512
 
 
@@ -29,8 +30,10 @@ def facts(job: Job) -> Settings:
 
 def run(context: Context, features: Path, keys: list[str] | None, settings: UbmSettings, seed: int) -> Product:
     frames = Rows.of(features, keys, "features")
-    count, enough = sum(place.end - place.start for place in frames.places), settings.most_frames_per_gaussian
-    used = frames.take(range(0, len(frames), max(1, count // (enough * settings.mixtures)) if enough else 1))
+    count = sum(place.end - place.start for place in frames.places)
+    enough = settings.most_frames_per_gaussian
+    stride = max(1, count // (enough * settings.mixtures)) if enough else 1
+    used = frames.take(range(0, len(frames), stride))
     tasks = in_parts(used.blocks(), MAX_TASKS)
     order = 1 if settings.variance_floor > 1 else 2  # shared variances need no squares
 
@@ -69,14 +72,17 @@ def run(context: Context, features: Path, keys: list[str] | None, settings: UbmS
         return state | {"ubm": model.tree(), "objectives": [*state["objectives"], moments.per_frame]}
 
     growth = [partial(grow, mixtures) for mixtures in gmm.growth_sizes(settings.mixtures)]
-    tree = context.iterate([start, *growth, *[refine] * settings.iterations]) | {"trained_on": audio_of(frames)}
+    refinements = [refine] * settings.iterations
+    tree = context.iterate([start, *growth, *refinements]) | {"trained_on": audio_of(frames)}
     about = {FEATURES: frames.settings.get(FEATURES), "settings": settings.model_dump(), "seed": seed}
     return Product(f"UBM of {len(frames)} recordings", about, tree)
 
 
 def _draw(share: float, seed: int, task: tuple[int, Sequence[Rows]]) -> Array:
-    rng = np.random.default_rng([seed, task[0]])
-    return np.concatenate([frames[rng.random(len(frames)) < share] for block in task[1] for frames in block.frames()])
+    """A random share of the frames of one numbered task."""
+    number, blocks = task
+    rng = np.random.default_rng([seed, number])
+    return np.concatenate([frames[rng.random(len(frames)) < share] for block in blocks for frames in block.frames()])
 
 
 def _moments(aligner: Aligner, order: int, frames: Array) -> Moments:

@@ -9,11 +9,20 @@ NEIGHBOURS = 2
 
 def units_of(test: Selection, kind: str) -> list[list[int]]:
     """For each row, the rows that are scored with it: its `context`, or its `oracle` run of one emotion."""
-    utterances, voices = test.utterances, test.voices
-    in_time = sorted(range(len(test)), key=lambda row: (voices[row], utterances[row].order, utterances[row].id))
-    found: list[list[int]] = [[] for _ in in_time]
-    for _, group in groupby(in_time, key=lambda row: (voices[row], kind == "oracle" and utterances[row].emotion)):
-        rows = list(group)
-        for turn, row in enumerate(rows):
-            found[row] = rows if kind == "oracle" else rows[max(0, turn - NEIGHBOURS) : turn + NEIGHBOURS + 1]
-    return found
+    utterances = test.utterances
+    speakers = test.speaker_numbers
+    in_time = sorted(range(len(test)), key=lambda row: (speakers[row], utterances[row].order, utterances[row].id))
+
+    def run_of(row: int) -> tuple[int, str]:
+        """A unit never crosses a change in this."""
+        return speakers[row], utterances[row].emotion if kind == "oracle" else ""
+
+    units: list[list[int]] = [[] for _ in in_time]
+    for _, run in groupby(in_time, key=run_of):
+        rows = list(run)
+        for place, row in enumerate(rows):
+            if kind == "oracle":
+                units[row] = rows
+            else:
+                units[row] = rows[max(0, place - NEIGHBOURS) : place + NEIGHBOURS + 1]
+    return units
