@@ -109,14 +109,13 @@ class Job:
             )
 
     def _is_own_model(self, header: archive.Header) -> bool:
-        """Whether make-model of this release wrote it under this name, and nothing has changed it since."""
+        """Whether make-model of this release wrote it under this name. A changed one is refused when it is read."""
         with archive.opened(self.output) as file:
             return (
                 bool(header.fingerprint)
                 and "adapted" not in header.settings
                 and header.settings.get("system") == self.options.get("name", self.output.stem)
                 and file.attrs.get("written_by") == __version__
-                and archive.checksum(file) == header.checksum
             )
 
     def fingerprint(self, content: Callable[[Path], str] = lambda path: rows.content(path)[1]) -> str:
