@@ -9,6 +9,7 @@ from emofactor.audio import AudioError
 from emofactor.audio.degrade import CONDITIONS, degrade
 from emofactor.corpora.demo import speak
 from emofactor.data.load import load_windows, windows_in
+from emofactor.data.scan import scan_one
 from emofactor.data.utterance import Utterance
 from helpers import samples_of
 
@@ -117,8 +118,7 @@ def test_unusable_audio_names_its_cause(tmp_path, monkeypatch, content, cause):
 )
 def test_impossible_segments_are_refused(tmp_path, span, cause):
     soundfile.write(tmp_path / "a.wav", SPEECH, 16_000)
-    with pytest.raises(AudioError, match=cause):
-        load(tmp_path / "a.wav", **span)
+    assert cause in scan_one(Utterance("", str(tmp_path / "a.wav"), "", **span))
 
 
 def test_a_command_gives_the_samples_of_its_output(tmp_path):

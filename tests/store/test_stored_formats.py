@@ -71,11 +71,16 @@ def posterior_means(matrix, zero, first):
     return np.linalg.solve(precisions, np.einsum("cfr,ucf->ur", matrix, first)[..., None])[..., 0]
 
 
-def test_stored_statistics_and_total_variability_give_the_ivectors_of_the_equation(folder, tmp_path):
-    here("extract-factors", folder / "total-variability.h5", folder / "stats.h5", tmp_path / "out.h5")
-    stats = plain(folder / "stats.h5")
+def test_a_stored_total_variability_gives_the_ivectors_of_the_equation(folder, tmp_path):
     matrix = plain(folder / "total-variability.h5")["total_variability"]
-    expected = posterior_means(matrix.astype(float), stats["zero"], stats["first"])
+    rng = np.random.default_rng(0)
+    zero = rng.uniform(1, 20, (3, len(matrix))).astype(np.float32)
+    first = rng.standard_normal((3, *matrix.shape[:2]), np.float32)
+    archive.write(
+        tmp_path / "stats.h5", archive.Header("stats"), {"utterances": list("abc"), "zero": zero, "first": first}
+    )
+    here("extract-factors", folder / "total-variability.h5", tmp_path / "stats.h5", tmp_path / "out.h5")
+    expected = posterior_means(matrix.astype(float), zero, first)
     assert_allclose(plain(tmp_path / "out.h5")["vectors"], expected, atol=1e-3)
 
 
