@@ -24,7 +24,7 @@ from emofactor.audio import RATE
 from emofactor.corpora import emodb
 from emofactor.data.load import load_windows, windows_in
 from emofactor.features.whisper import log_mel
-from emofactor.features.whisper_weights import fetch
+from emofactor.features.encoder_weights import fetch
 from emofactor.util.arrays import Array
 from inference import write_call
 from measure import CONFIG, OUT, corpus, sgemm_gigaflops

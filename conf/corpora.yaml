@@ -130,6 +130,22 @@ corpora:
     also_named: [emotiontts_open_db]
     obtain: Get the public sample of EmotionTTS Open DB from its authors, add a list.csv (path, speaker, emotion)
     recordings: {angry: 75, happy: 75, neutral: 75, sad: 75}
+  nemo:
+    like: ased
+    title: nEMO
+    credit: Christop, LREC-COLING 2024 (CC BY-NC-SA 4.0)
+    language: pl
+    also_named: [nEMO]
+    obtain: Get nEMO from its author, add a list.csv (path, speaker, emotion)
+    recordings: {}
+  coraa:
+    like: ased
+    title: CORAA SER
+    credit: Marcacini et al. 2022, from C-ORAL-BRASIL I (research only)
+    language: pt
+    also_named: []
+    obtain: Get CORAA SER 1.0 from its authors, add a list.csv (path, speaker, emotion) with neutral and non-neutral
+    recordings: {}
   commonvoice:
     title: Common Voice
     credit: Ardila et al., LREC 2020 (CC0)

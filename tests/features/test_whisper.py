@@ -10,7 +10,7 @@ import yaml
 from numpy.testing import assert_allclose, assert_array_equal
 
 from emofactor.corpora.demo import speak
-from emofactor.features import encoder, encoder_source, onnx_graph, twin_neurons, whisper, whisper_weights
+from emofactor.features import encoder, encoder_source, onnx_graph, twin_neurons, whisper, encoder_weights
 from emofactor.features.encoder_source import local_folder, pin
 from emofactor.store.weights import RECORD_SUFFIX
 from emofactor.util.errors import UserError
@@ -77,7 +77,7 @@ def test_the_layers_are_those_of_transformers_and_only_the_encoder_is_downloaded
 @pytest.mark.parametrize(("dtype", "shard"), [("float32", "1GB"), ("float16", "20KB"), ("bfloat16", "1GB")])
 def test_the_float_graph_for_cuda_is_exact_from_any_folder(dtype, shard, tmp_path, monkeypatch):
     folder = save_random(tmp_path / "model", dtype, max_shard_size=shard)
-    monkeypatch.setattr(whisper_weights, "has_cuda", lambda: True)
+    monkeypatch.setattr(encoder_weights, "has_cuda", lambda: True)
     assert_allclose(extract([WINDOW], folder, depth=0.5)[0], reference(folder), atol=1e-3)
 
 
@@ -137,11 +137,11 @@ def test_of_several_processes_one_converts_and_none_needs_torch(tmp_path, weight
 
 def test_a_copied_weights_folder_is_all_that_the_default_encoder_needs(tmp_path, monkeypatch):
     default = yaml.safe_load((CONF / "systems.yaml").read_text())["features"]["encoder"]
-    made = whisper_weights.fetch(*pin(str(save_random(tmp_path / "model")), ""))
-    kept = made.rename(whisper_weights.graph_path(*pin(default["model"], default["revision"]), default["depth"]))
+    made = encoder_weights.fetch(*pin(str(save_random(tmp_path / "model")), ""))
+    kept = made.rename(encoder_weights.graph_path(*pin(default["model"], default["revision"]), default["depth"]))
     made.with_suffix(RECORD_SUFFIX).rename(kept.with_suffix(RECORD_SUFFIX))
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
-    assert whisper_weights.fetch() == kept
+    assert encoder_weights.fetch() == kept
     assert len(encoder.Encoder(**default).extract(SIGNALS)) == len(SIGNALS)
     assert pin(default["model"], "")[1] == encoder_source.DEFAULT_REVISION
 
@@ -150,7 +150,7 @@ def test_a_copied_weights_folder_is_all_that_the_default_encoder_needs(tmp_path,
 def test_a_damaged_graph_is_made_again(tmp_path, damage):
     folder = save_random(tmp_path / "model")
     expected = extract(SIGNALS, folder)
-    graph = whisper_weights.graph_path(*pin(str(folder), ""), 1.0)
+    graph = encoder_weights.graph_path(*pin(str(folder), ""), 1.0)
     whole = graph.read_bytes()
     assert damage(whole) != whole
     graph.write_bytes(damage(whole))
@@ -164,7 +164,7 @@ def test_tensors_of_the_default_model_must_have_their_known_digest(tmp_path, wei
     monkeypatch.setattr(encoder_source, "_cached_folder", lambda model, revision: folder)
     monkeypatch.setattr(encoder_source, "_hub_configuration", lambda model, revision: folder / "config.json")
     with pytest.raises(UserError, match="damaged: their digest"):
-        whisper_weights.fetch()
+        encoder_weights.fetch()
     assert not list(weights.glob("*.onnx"))
 
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from emofactor import UserError
-from emofactor.features import whisper_weights
+from emofactor.features import encoder_weights
 from emofactor.speech import segmentation
 from emofactor.store.weights import RECORD_SUFFIX, checked_weights, weights_digest
 from emofactor.util.resources import weights_folder
@@ -52,7 +52,7 @@ def test_a_file_without_any_digest_is_used_unless_it_was_zeroed(tmp_path):
 @pytest.fixture
 def networks(tmp_path, monkeypatch):
     """Copies of the two default networks in a folder as release 0.2.0 left it, which holds no digests."""
-    originals = {"detector": segmentation.fetch(), "encoder": whisper_weights.fetch()}
+    originals = {"detector": segmentation.fetch(), "encoder": encoder_weights.fetch()}
     copies = {}
     for name, original in originals.items():
         copies[name] = tmp_path / "weights" / original.relative_to(weights_folder())
@@ -66,7 +66,7 @@ def test_a_folder_of_release_0_2_0_needs_no_network_and_is_not_written_to(networ
     before = set(weights_folder().rglob("*"))
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
     assert segmentation.fetch() == networks["detector"]
-    assert whisper_weights.fetch() == networks["encoder"]
+    assert encoder_weights.fetch() == networks["encoder"]
     assert set(weights_folder().rglob("*")) == before
     assert not any(path.suffix == RECORD_SUFFIX for path in before)
 

@@ -17,6 +17,10 @@ SNR_DB = 10.0
 CROP_SECONDS = (0.6, 1.4)
 REVERB_SECONDS = (0.3, 0.8)
 DIRECT_TO_REVERB_DB = (-3.0, 6.0)
+SPEED_CHANGE = (1.06, 1.17)  # faster or slower by this factor
+EQUALISER_HZ = np.geomspace(100, 8_000, 7)
+EQUALISER_DB = 6.0  # the standard deviation of the gain at each of those
+CHANNEL_SNR_DB = (10.0, 35.0)
 
 
 def degrade(signal: Array, condition: str, rng: np.random.Generator) -> Array:
@@ -47,8 +51,8 @@ def _through_line(signal: Array, codec: str, band_limited: bool) -> Array:
     return resample(soundfile.read(coded, len(narrow), dtype="float32")[0], PHONE_RATE)
 
 
-def _with_noise(signal: Array, noise: Array) -> Array:
-    return signal + noise * (signal.std() / noise.std() * 10 ** (-SNR_DB / 20))
+def _with_noise(signal: Array, noise: Array, snr_db: float = SNR_DB) -> Array:
+    return signal + noise * (signal.std() / noise.std() * 10 ** (-snr_db / 20))
 
 
 def _phone(signal: Array, rng: np.random.Generator) -> Array:
@@ -89,7 +93,27 @@ def _crop(signal: Array, rng: np.random.Generator) -> Array:
     return signal[start : start + length]
 
 
+def _speed(signal: Array, rng: np.random.Generator) -> Array:
+    """Pitch and formants move together, as from one speaker to another."""
+    factor = rng.uniform(*SPEED_CHANGE) ** rng.choice([-1, 1])
+    return resample(signal, round(RATE * factor))
+
+
+def _channel(signal: Array, rng: np.random.Generator) -> Array:
+    """A random microphone and coloured noise; half of the time a room, and a third of the time a telephone line."""
+    gains_db = rng.normal(0, EQUALISER_DB, len(EQUALISER_HZ))
+    signal = _filtered(signal, lambda hertz: 10 ** (np.interp(np.log(hertz), np.log(EQUALISER_HZ), gains_db) / 20))
+    if rng.random() < 1 / 2:
+        signal = _reverb(signal, rng)
+    slope = rng.uniform(0, 1)  # from white to brown
+    noise = _filtered(rng.standard_normal(len(signal)), lambda hertz: np.maximum(hertz, 50) ** -slope)
+    signal = _with_noise(signal, noise, rng.uniform(*CHANNEL_SNR_DB))
+    return _phone(signal, rng) if rng.random() < 1 / 3 else signal
+
+
 CONDITIONS = {
+    "speed": _speed,
+    "channel": _channel,
     "crop": _crop,
     "phone": _phone,
     "noise": _white_noise,

@@ -15,7 +15,7 @@ from emofactor.calls import store
 from emofactor.calls.diarisation import diarised
 from emofactor.calls.listing import Call
 from emofactor.calls.timelines import Timelines, code_key
-from emofactor.features import whisper_weights
+from emofactor.features import encoder_weights
 from emofactor.inference.model import Model
 from emofactor.run import lines
 from emofactor.run.freshness import Archives
@@ -128,4 +128,4 @@ def _fetch_networks(count: int) -> None:
     """Once, or every call would report that they are missing."""
     print(f"{count} new recording(s)", file=sys.stderr)
     segmentation.fetch()
-    whisper_weights.fetch()
+    encoder_weights.fetch()

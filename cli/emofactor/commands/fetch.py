@@ -17,12 +17,12 @@ def fetch(folder: Path | None) -> None:
     They are the speech detector and the default encoder. They go to FOLDER, or to where this machine keeps them.
     Files that are already there are checked, and fetched again if they are damaged.
     """
-    from emofactor.features import whisper_weights
+    from emofactor.features import encoder_weights
     from emofactor.speech import segmentation
 
     if folder:
         os.environ["EMOFACTOR_WEIGHTS"] = str(folder)
     click.echo(f"speech detector: {segmentation.fetch()}")
-    click.echo(f"encoder: {whisper_weights.fetch()}")
+    click.echo(f"encoder: {encoder_weights.fetch()}")
     click.echo("Copy this folder to the machine without a network, and give its path there:")
     click.echo(f"  export EMOFACTOR_WEIGHTS={shlex.quote(str(weights_folder().resolve()))}")

@@ -13,7 +13,7 @@ from pydantic import Field
 from emofactor.audio import RATE
 from emofactor.data.files import resolve
 from emofactor.features import FrontEnd
-from emofactor.features.encoder_source import configuration, local_folder, pin
+from emofactor.features.encoder_source import Pinned, local_folder, pin
 from emofactor.util.arrays import Array
 from emofactor.util.component import Share
 from emofactor.util.errors import UserError
@@ -103,14 +103,14 @@ def _batches(windows: list[Window], samples: int) -> Iterator[list[Window]]:
 
 @cache
 def _load(model: str, revision: str, depth: float) -> Network:
-    from emofactor.features.whisper import Whisper
-    from emofactor.features.whisper_weights import fetch, graph_path
+    from emofactor.features import encoder_weights
+    from emofactor.features.onnx_encoder import OnnxEncoder
 
     if not revision:
         model, revision = pin(model, revision)
-    converted = graph_path(model, revision, depth).exists()  # the configuration may need the network
-    if converted or configuration(model, revision)["model_type"] == "whisper":
-        return Whisper(fetch(model, revision, depth))
+    encoder = Pinned(model, revision, depth)
+    if encoder_weights.is_convertible(encoder):
+        return OnnxEncoder(encoder_weights.fetch(encoder))
     if not find_spec("torch") or not find_spec("transformers"):
         raise UserError(f"the encoder '{model}' needs the neural extra: pip install '.[neural]' in the checkout")
     from emofactor.features.encoder_torch import Wav2Vec2

@@ -5,28 +5,37 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from emofactor.util.arrays import Settings
 from emofactor.util.errors import UserError
 from emofactor.util.fingerprint import file_digest, fingerprint
 from emofactor.util.resources import weights_folder
 
-DEFAULT_MODEL = "openai/whisper-small"
-DEFAULT_REVISION = "973afd24965f72e36ca33b3055d56a652f456b4d"
-DEFAULT_DEPTH = 0.75
+
+class Pinned(NamedTuple):
+    model: str
+    revision: str
+    depth: float  # the share of its layers that is run
+
+
+# The encoders of the packaged models `general` and `general-large`.
+SMALL = Pinned("openai/whisper-small", "973afd24965f72e36ca33b3055d56a652f456b4d", depth=0.75)
+LARGE = Pinned("facebook/w2v-bert-2.0", "da985ba0987f70aaeb84a80f2851cfac8c697a7b", depth=16 / 24)
+FIXED_REVISIONS = {encoder.model: encoder.revision for encoder in (SMALL, LARGE)}
+
 FILES = ("config.json", "preprocessor_config.json", "model*.safetensors", "model.safetensors.index.json")
-FAMILIES = ("whisper", "wav2vec2", "hubert", "wavlm", "unispeech-sat")
+FAMILIES = ("whisper", "wav2vec2-bert", "wav2vec2", "hubert", "wavlm", "unispeech-sat")
 LOCAL = "files-"  # the revision of a local folder is a hash of its files
 
 
 def pin(model: str, revision: str) -> tuple[str, str]:
-    """The model's full name and its exact revision. The default model, and a commit, need no network."""
+    """The model's full name and its exact revision. The packaged models' encoders, and a commit, need no network."""
     folder = Path(model)
     if folder.is_dir():
         _check(folder)
         return str(folder.resolve()), _files_revision(folder)
-    revision = revision or (DEFAULT_REVISION if model == DEFAULT_MODEL else "main")
+    revision = revision or FIXED_REVISIONS.get(model, "main")
     if re.fullmatch(r"[0-9a-f]{40}", revision):
         return model, revision
     return model, _hub_configuration(model, revision).parent.name
@@ -37,10 +46,11 @@ def layers_at(depth: float, layers: int) -> int:
     return max(1, round(depth * layers))
 
 
-def converted_path(model: str, revision: str, depth: float, version: int, quantised: bool) -> Path:
+def converted_path(encoder: Pinned, version: int, quantised: bool) -> Path:
     """Where a pinned model's ONNX graph is kept. `version` is of the code that converts it."""
     precision = "8bit" if quantised else "float"
-    return weights_folder() / f"{Path(model).name}-{precision}-{fingerprint(version, revision, float(depth))}.onnx"
+    variant = fingerprint(version, encoder.revision, float(encoder.depth))
+    return weights_folder() / f"{Path(encoder.model).name}-{precision}-{variant}.onnx"
 
 
 def configuration(model: str, revision: str) -> Settings:

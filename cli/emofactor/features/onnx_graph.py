@@ -40,8 +40,10 @@ class GraphBuilder:
     def add_input(self, name: str, shape: list[int | str | None]) -> None:
         self.graph.input.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
 
-    def add_output(self, name: str, shape: list[int | str | None]) -> None:
-        self.graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
+    def add_normalised_output(self, hidden: str, units: int) -> None:
+        """(1, frame, unit), with zero mean and unit variance in each frame."""
+        name = self.op("LayerNormalization", hidden, np.ones(units, np.float32))
+        self.graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, None, units]))
 
     def op(self, kind: str, *inputs: str | Array, **attributes: Any) -> str:
         """Adds a node, and returns the name of its output. Arrays become constants."""

@@ -7,34 +7,31 @@ from onnx import ModelProto
 
 from emofactor.features.onnx_graph import RUNTIME, GraphBuilder
 from emofactor.features.twin_neurons import FeedForward, merged
-from emofactor.util.arrays import Array
+from emofactor.util.arrays import Array, Settings
 
 LEAST_PEAK = 0.2  # GELU's least value is -0.17
 TO_THE_END = 2**31
 
 
-def build(weight: Callable[[str], Array], layers: int, heads: int, quantised: bool) -> ModelProto:
+def build(weight: Callable[[str], Array], config: Settings, layers: int, quantised: bool) -> ModelProto:
     """mel (1, band, frame) -> the first layer's input and each layer's output, normalised: (1, frame / 2, unit)."""
     net = GraphBuilder("whisper", weight, quantised)
     kernel, bias = net.parameters("conv1")
     units, bands, _ = kernel.shape
+    heads = config["encoder_attention_heads"]
     net.add_input("mel", [1, bands, "frames"])
     frames = net.op("Gelu", net.op("Conv", "mel", kernel, bias, pads=[1, 1]), domain=RUNTIME)
     frames = net.op("Gelu", _strided_convolution(net, frames), domain=RUNTIME)
     length = net.op("Shape", frames, start=1, end=2)
     positions = net.op("Slice", weight("embed_positions.weight"), np.zeros(1, np.int64), length)
     hidden = net.op("Add", frames, positions)
-    _add_normalised_output(net, hidden, units)
+    net.add_normalised_output(hidden, units)
     for index in range(layers):
         # The first layer's attention keeps 32 bits for its values, as their error would pass through all other layers.
         hidden = _attention(net, hidden, f"layers.{index}", heads, exact_values=index == 0)
         hidden = _feed_forward(net, hidden, f"layers.{index}")
-        _add_normalised_output(net, hidden, units)
+        net.add_normalised_output(hidden, units)
     return net.model
-
-
-def _add_normalised_output(net: GraphBuilder, hidden: str, units: int) -> None:
-    net.add_output(net.op("LayerNormalization", hidden, np.ones(units, np.float32)), [1, None, units])
 
 
 def _strided_convolution(net: GraphBuilder, frames: str) -> str:

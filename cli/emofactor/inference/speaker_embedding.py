@@ -9,13 +9,13 @@ from functools import cache
 import numpy as np
 
 from emofactor.features.encoder import Encoder
-from emofactor.features.encoder_source import DEFAULT_DEPTH, DEFAULT_MODEL, DEFAULT_REVISION
+from emofactor.features.encoder_source import SMALL
 from emofactor.store import archive
 from emofactor.system.system import System
 from emofactor.util.arrays import Array
 from emofactor.util.resources import PACKAGE
 
-ENCODER = Encoder(type="encoder", model=DEFAULT_MODEL, revision=DEFAULT_REVISION, depth=DEFAULT_DEPTH)
+ENCODER = Encoder(type="encoder", **SMALL._asdict())
 PROJECTION = PACKAGE / "packaged" / "voices.h5"
 LAYERS = 4
 UNITS = 768
