@@ -23,8 +23,8 @@ import transformers
 from emofactor.audio import RATE
 from emofactor.corpora import emodb
 from emofactor.data.load import load_windows, windows_in
-from emofactor.features.whisper import log_mel
 from emofactor.features.encoder_weights import fetch
+from emofactor.features.whisper import log_mel
 from emofactor.util.arrays import Array
 from inference import write_call
 from measure import CONFIG, OUT, corpus, sgemm_gigaflops

@@ -176,3 +176,10 @@ corpora:
     language: en
     also_named: []
     obtain: Gather ordinary conversation, with an .rttm file of speaker turns beside each recording
+  sounds:
+    like: commonvoice
+    title: Sounds that are not speech
+    credit: ESC-10 (Piczak 2015, CC BY 3.0); music by Brahms (public domain), Kevin MacLeod and sorohanro (CC BY)
+    reader: sounds
+    also_named: []
+    obtain: Gather everyday sounds and music without speech, such as ESC-10

@@ -32,6 +32,7 @@ features:
     model: openai/whisper-small   # a Hugging Face name or a folder
     revision: ""                  # empty: the newest, which the run then pins
     depth: 0.75                   # the share of its layers that is run
+  w2v-bert: {like: encoder, model: facebook/w2v-bert-2.0, depth: 0.67}
   embeddings: {type: embeddings, path: ""}
 
 background:
@@ -49,11 +50,12 @@ background:
     prune: 0.0001              # posteriors below this share of a frame's best are dropped
   eigenvoices: {rank: 50, iterations: 10}
 
-general:             # how the general recipe trains the system of that name
+general:             # how the general recipe trains the systems general and general-large
   features: ""       # another front end than the system's own
   emotions: [angry, fearful, happy, neutral, sad]
-  augmentation: [phone, crop]
-  development: [ravdess, ased, turev, urdu, emotiontts]   # its method was chosen on these; the card says so
+  augmentation: [phone, channel, speed, crop]   # the copies of each training recording; with one_copy, one of them
+  development: [ravdess, ased, nemo, urdu, coraa]   # its method was chosen on these; the card says so
+  consulted: [turev, emotiontts]                    # and one prior on these
 
 representations:
   emotion-factors:
@@ -75,6 +77,8 @@ representations:
   smile: {type: direct, features: smile}
   encoder: {type: direct, features: encoder, emphasis: 1.0}   # a column weighs its depth to this power
   encoder-layers: {like: encoder, emphasis: 0.0}
+  w2v-bert: {like: encoder, features: w2v-bert}
+  w2v-bert-layers: {like: w2v-bert, emphasis: 0.0}
   embeddings: {type: direct, features: embeddings}
 
 backends:
@@ -89,7 +93,18 @@ backends:
   dnn: {type: dnn, layers: 2, nodes: 128, penalty: 0.1, epochs: 40}
   cnn: {type: cnn, channels: 16, penalty: 0.001, epochs: 20}
   ridge: {type: ridge, penalty: 0.3}   # times the number of versions of a recording, clean and degraded
-  corpus-ridge: {type: corpus-ridge}   # learns from several corpora, for others
+  corpus-ridge:                        # learns from several corpora, for others
+    type: corpus-ridge
+    longest_seconds: 4.0               # predict takes more speech by segments, as length shifts the scores
+    penalty: 0.0005
+    # The weights of differences that must not change a score. The labelled recordings weigh 1.
+    speaker_weight: 2.0                # between the speakers of a corpus
+    style_weight: 1.0                  # between the corpora's ways of acting an emotion
+    phone_weight: 3.5                  # between a recording and its copy through a telephone line
+    crop_weight: 0.3                   # the same for a copy of a word or two
+    copy_weight: 0.3                   # the same for each other kind of copy
+  corpus-ridge-large: {like: corpus-ridge, penalty: 0.0003, style_weight: 2.0, phone_weight: 0.3, crop_weight: 1.0,
+                       copy_weight: 0.0, longest_seconds: 6.0}
 
 systems:
   ef-gb:
@@ -99,7 +114,7 @@ systems:
     select: 0                   # keep this many columns of each wider representation; 0 keeps all
     speaker_norms: [none, enrolled, pooled]
     speaker_scaling: false      # also normalise the vectors by speaker
-    enrolment_weight: 0.5       # the share of the enrolled offset that speaker scaling removes
+    enrolment_weight: 0.5       # the share of the neutral offset that `train-backend --speaker-norm enrolled` removes
     augment: [none, enrolled]   # rows trained on the degraded copies even for a clean task
     one_copy: false             # each recording is degraded in one of those ways, not in all
     calibration_folds: 1        # of three groups of training speakers, how many are held out in turn; pooled takes 1
@@ -145,12 +160,15 @@ systems:
     vectors: [functionals, supervector]
     backend: ridge
     scaling: standard
+    speaker_norms: [none, enrolled, pooled, adaptive]
     speaker_scaling: true
     calibration_folds: 3
   encoder: {like: light, vectors: [encoder], one_copy: true}
+  encoder-large: {like: encoder, vectors: [w2v-bert]}
   # The second paper's method on the encoder's vectors: its language identification, and its two levels.
   lid-encoder: {like: ivector-gb, vectors: [encoder], backend: ridge, scaling: standard}
   twolevel-encoder: {like: lid-encoder, two_level: true, multilingual: true}
   embeddings: {like: light, vectors: [embeddings], augment: []}
-  # The packaged model. Its back end standardises within each corpus, and calibrates on each in turn, left out.
+  # The packaged models. Their back end standardises within each corpus, and calibrates on each in turn, left out.
   general: {like: ivector-gb, vectors: [encoder-layers], backend: corpus-ridge, scaling: none}
+  general-large: {like: general, vectors: [w2v-bert-layers], backend: corpus-ridge-large, one_copy: true}

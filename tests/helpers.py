@@ -131,7 +131,7 @@ def emofactor(*arguments, ok=True, command=COMMAND, env=None, **options):
         [*command, *map(str, arguments)], capture_output=True, text=True, env=os.environ | (env or {}), **options
     )
     assert "Traceback" not in done.stderr, done.stderr
-    assert (done.returncode == 0) == ok, done.stderr
+    assert ok is None or (done.returncode == 0) == ok, done.stderr
     return done
 
 

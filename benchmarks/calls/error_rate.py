@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from emofactor import load_model
-from emofactor.inference.recording import NoSpeechError
+from emofactor.inference.embedding import NoSpeechError
 
 
 def read_rttm(path):

@@ -5,6 +5,7 @@ given: {name: emodb, readers: [emodb]}
 tasks:
   emodb7: [first-paper, light]
   emodb4: [first-paper, second-paper, light]
+  emodb4-single: [light]
   emodb4-split: [second-paper]
 degraded: emodb7
 models: [emodb7]

@@ -1,5 +1,6 @@
 # What this recipe reads and runs. conf/recipes.yaml describes each setting.
-corpora: [emodb, cremad, banglaser, talk, librispeech, commonvoice, ravdess, ased, turev, urdu, emotiontts, nemo, coraa, iemocap, jtes, jvnv]
+corpora: [emodb, cremad, banglaser, talk, commonvoice, sounds,
+          ravdess, ased, turev, urdu, emotiontts, nemo, coraa, iemocap, jtes, jvnv]
 general_from: [emodb, cremad, banglaser]
 takes_named_corpora: true
 given: {name: own, readers: [custom]}

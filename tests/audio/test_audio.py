@@ -126,7 +126,16 @@ def test_a_command_gives_the_samples_of_its_output(tmp_path):
     assert_array_equal(samples_of(Utterance("", "cat a.wav", "", command_folder=str(tmp_path)))[0][:, 0], SPEECH)
 
 
-@pytest.mark.parametrize("condition", [name for name in CONDITIONS if name != "crop"])
+@pytest.mark.parametrize("seed", range(6))
+def test_speed_moves_pitch_with_tempo_and_warping_goes_beyond_any_speaker(seed):
+    tone = np.sin(2 * np.pi * 200 * np.arange(48_000) / 16_000).astype(np.float32)
+    faster, warped = (degrade(tone, name, np.random.default_rng(seed)) for name in ("speed", "warped"))
+    faster_hz, warped_hz = (np.abs(np.fft.rfft(own, 160_000)).argmax() / 10 for own in (faster, warped))
+    assert faster_hz / 200 == pytest.approx(len(tone) / len(faster), rel=0.01) and 0.85 < faster_hz / 200 < 1.18
+    assert warped_hz == pytest.approx(200, abs=3) or not 0.46 < warped_hz / 200 < 2.19
+
+
+@pytest.mark.parametrize("condition", [name for name in CONDITIONS if name not in ("crop", "speed", "warped")])
 def test_degradations_are_seeded_and_leave_speech(condition):
     signal = clean(SPEECH[:, None], 16_000)
     one, again = (degrade(signal, condition, np.random.default_rng(3)) for _ in range(2))

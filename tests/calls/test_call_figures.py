@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 
 from emofactor.calls import parties
-from emofactor.calls.distress import Baseline, Emotions, Speech, changes
+from emofactor.calls.distress import ClientSpeech, Emotions, changes, distress_of
 from emofactor.calls.listing import read_calls
 from emofactor.calls.recurrence import Appearance, Client, identify
-from emofactor.calls.timelines import Voices
+from emofactor.calls.timelines import Groups
 from emofactor.inference.clustering import BLOCK, speakers
 from emofactor.inference.speaker_embedding import unit
+from emofactor.models.factor_fitting import assumed_factors
 from emofactor.tables.dates import read_dates
 from emofactor.util.errors import UserError
 from helpers import ROOT
@@ -98,7 +99,7 @@ def test_a_client_is_not_guessed():
 
 def voices(*rows, channel=0):
     vectors, *about = map(np.array, zip(*rows, strict=True))
-    return Voices(vectors, np.full(len(rows), channel), *about)
+    return Groups(vectors, np.full(len(rows), channel), *about)
 
 
 UPSET = 0.3 * PEOPLE[0] + np.sqrt(1 - 0.3**2) * PEOPLE[9]
@@ -120,41 +121,50 @@ def test_an_upset_client_is_the_client_and_a_television_is_not():
     assert parties.by_embedding(voices(television, carer), PEOPLE[0], []) is None
 
 
-def speech(count=20, sad=0.0, outburst=0.0, seed=0, prior=0.0):
-    margins = np.random.default_rng(seed).normal(0, 0.3, (count, 3)) + [0, 0, sad]
-    margins[count // 2, 0] += outburst
-    return Speech.of(np.arange(count)[:, None] * 5.0 + [0, 2], np.ones(count), np.stack([margins - prior, margins], 1))
+CLASSES = ["angry", "happy", "neutral", "sad"]
+FACTORS = assumed_factors(len(CLASSES), neutral=2)
 
 
-def test_a_short_outburst_shows_in_a_long_calm_call():
-    assert Baseline().distress(speech(700)).max() < 0.3
-    assert Baseline().distress(speech(700, outburst=4)).max() > 0.8
+def speech(client, count=20, emotions=(), usual="neutral", shift=(0, 0, 0, 0), seed=0):
+    """Scores of the factor model's own equation, with `emotions` in the middle."""
+    labels = [usual] * count
+    labels[count // 2 : count // 2 + len(emotions)] = emotions
+    x = FACTORS.means[[CLASSES.index(name) for name in labels]] + np.random.default_rng(seed).normal(size=(count, 3))
+    return ClientSpeech(client, x @ FACTORS.means.T + shift, np.full(count, 3.0), np.ones(count))
 
 
-def test_someone_who_is_always_sad_stays_high_with_no_change():
-    sad = [speech(sad=3.5, seed=seed) for seed in range(20)]
-    others = [(f"calm {seed % 5}", speech(seed=seed)) for seed in range(20)]
-    baseline = Baseline.of([*others, *(("sad", one) for one in sad)])
-    assert baseline.calls == 40 and min(baseline.distress(one).max() for one in sad) > 0.7
-    assert max(map(abs, changes([(f"{day:02}", one) for day, one in enumerate(sad)])[1:])) < 0.2
+def distress(*calls, shift=(0, 0, 0, 0)):
+    """Of these calls, in a service with five calm clients more."""
+    others = [speech(f"calm {seed % 5}", shift=shift, seed=100 + seed) for seed in range(10)]
+    return distress_of([*calls, *others], FACTORS, Emotions.of(CLASSES, "neutral", "mine.h5"))[: len(calls)]
+
+
+def test_a_short_outburst_shows_in_a_long_calm_call_and_length_alone_does_not():
+    calm = distress(*(speech("a", count, seed=seed) for count in (15, 150) for seed in range(20)))
+    short, long = np.reshape([own.figure for own in calm], (2, 20)).mean(axis=1)
+    assert long < short + 0.05 < 0.25
+    (found,) = distress(speech("a", 150, ["angry"] * 3))
+    assert found.figure > 0.7 and found.by_segment.sum(axis=1).max() == pytest.approx(found.figure)
+    assert np.unravel_index(found.by_segment.argmax(), (150, 2)) in [(75, 0), (76, 0), (77, 0)]
+
+
+def test_someone_who_is_always_sad_stays_high_with_little_change():
+    found = distress(*(speech("a", usual="sad", seed=seed) for seed in range(20)))
+    assert min(own.figure for own in found) > 0.75
+    assert abs(np.mean(changes([f"{day:02}" for day in range(20)], [own.figure for own in found])[1:])) < 0.2
+
+
+def test_a_line_that_makes_everyone_sound_sad_raises_no_alarm():
+    sad_line = (0, 0, -3, 3)
+    calm, upset = distress(speech("a", shift=sad_line), speech("b", 20, ["sad"] * 4, shift=sad_line), shift=sad_line)
+    assert calm.figure < 0.3 and upset.figure > 0.7
 
 
 def test_change_uses_only_earlier_dates():
-    calls = [("01", speech()), ("01", speech(outburst=5)), ("02", speech(seed=1)), ("03", speech(sad=4))]
-    found = changes(calls)
+    dates, figures = ["01", "01", "02", "03"], [0.02, 0.98, 0.02, 0.99]
+    found = changes(dates, figures)
     assert found[:2] == [None, None] and found[2] < 0 and found[3] > 0.7
-    assert changes([*calls, ("03", speech(sad=9)), ("04", speech(sad=9))])[:4] == found
-
-
-def test_the_baseline_waits_for_enough_calls_and_clients():
-    calls = [(str(seed % 6), speech(sad=3, seed=seed)) for seed in range(39)]  # a line that makes all sound sad
-    assert Baseline.of(calls[:19]).calls == Baseline.of([("one", one) for _, one in calls]).calls == 0
-    assert Baseline().distress(calls[0][1]).max() > 0.5 > Baseline.of(calls).distress(calls[0][1]).max()
-    assert Baseline.of(calls).usual.tolist() == Baseline.of(calls[:20]).usual.tolist()
-
-
-def test_until_then_the_models_prior_for_conversation_holds():
-    assert Baseline().distress(speech(sad=3, prior=3)).max() < 0.3
+    assert changes([*dates, "03", "04"], [*figures, 1, 1])[:4] == found
 
 
 def test_a_model_without_distressed_emotions_is_refused():

@@ -226,7 +226,7 @@ def test_the_page_works_from_disk_by_keyboard_at_a_phones_width(service, browser
     page, problems = opened(browser, service.work)
     names = page.locator(".client h2").all_text_contents()
     assert names[0] == "Anna" and set(names) == set(ACTORS) and not page.locator("img").count()
-    assert all(words in page.inner_text("main") for words in ("no diagnosis", "acted speech", "the model's own"))
+    assert all(words in page.inner_text("main") for words in ("no diagnosis", "acted speech", "so few clients"))
     assert page.locator(".client .trend circle").count() == 6
     for key in ("Tab", "Tab", "Tab", "Enter"):  # the help, the search, and Anna's top moment
         page.keyboard.press(key)
@@ -246,12 +246,12 @@ def test_the_page_works_from_disk_by_keyboard_at_a_phones_width(service, browser
 
 
 @needs_browser
-def test_ten_thousand_calls_give_a_small_page_and_an_adapted_baseline(service, work, browser, tmp_path):
+def test_ten_thousand_calls_give_a_small_page(service, work, browser, tmp_path):
     days = [datetime.date(2026, 1, 5) + datetime.timedelta(7 * week) for week in range(20)]
     rows = [[f"2-{(n + day.day) % 2}.wav", f"client {n}", day, 1, ""] for n in range(500) for day in days]
     assert all(row["distress"] for row in stages(work, listed(service, tmp_path, rows)))
     assert (work / "report.html").stat().st_size < 1e6
     page, problems = opened(browser, work)
-    assert "has adapted" in page.inner_text("#baseline") and page.locator(".client").count() == 50
+    assert "10,000 calls of 500 clients" in page.inner_text("#baseline") and page.locator(".client").count() == 50
     page.get_by_text("Show more clients (450 left)").click()
     assert page.locator(".client").count() == 100 and not problems

@@ -1,4 +1,4 @@
-"""A work directory that release 0.2.0 wrote. Its recordings are gone, so only its timelines hold the figures."""
+"""A work directory that release 0.2.0 wrote. Its recordings are gone, and `general` has been trained again since."""
 
 import csv
 import json
@@ -27,8 +27,7 @@ def work(tmp_path):
 
 def test_it_keeps_its_figures(work):
     expected = figures(work)
-    (work / "exp/scores.json").unlink()
-    for command in ("prepare-calls", "diarise-calls", "score-calls", "report-calls") * 2:
+    for command in ("report-calls", "prepare-calls", "diarise-calls", "score-calls") * 2:
         here(command, "--work", work)
     assert len(expected) == 10 and figures(work) == pytest.approx(expected, abs=2e-4)
 

@@ -10,8 +10,8 @@ import yaml
 from numpy.testing import assert_allclose, assert_array_equal
 
 from emofactor.corpora.demo import speak
-from emofactor.features import encoder, encoder_source, onnx_graph, twin_neurons, whisper, encoder_weights
-from emofactor.features.encoder_source import local_folder, pin
+from emofactor.features import encoder, encoder_source, encoder_weights, onnx_graph, twin_neurons, whisper
+from emofactor.features.encoder_source import Pinned, local_folder, pin
 from emofactor.store.weights import RECORD_SUFFIX
 from emofactor.util.errors import UserError
 from emofactor.util.resources import CONF
@@ -137,20 +137,22 @@ def test_of_several_processes_one_converts_and_none_needs_torch(tmp_path, weight
 
 def test_a_copied_weights_folder_is_all_that_the_default_encoder_needs(tmp_path, monkeypatch):
     default = yaml.safe_load((CONF / "systems.yaml").read_text())["features"]["encoder"]
-    made = encoder_weights.fetch(*pin(str(save_random(tmp_path / "model")), ""))
-    kept = made.rename(encoder_weights.graph_path(*pin(default["model"], default["revision"]), default["depth"]))
+    made = encoder_weights.fetch(Pinned(*pin(str(save_random(tmp_path / "model")), ""), depth=0.75))
+    kept = made.rename(
+        encoder_weights.graph_path(Pinned(*pin(default["model"], default["revision"]), default["depth"]))
+    )
     made.with_suffix(RECORD_SUFFIX).rename(kept.with_suffix(RECORD_SUFFIX))
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
     assert encoder_weights.fetch() == kept
     assert len(encoder.Encoder(**default).extract(SIGNALS)) == len(SIGNALS)
-    assert pin(default["model"], "")[1] == encoder_source.DEFAULT_REVISION
+    assert pin(default["model"], "")[1] == encoder_source.SMALL.revision
 
 
 @pytest.mark.parametrize("damage", [lambda whole: whole[:1000], lambda whole: whole[:-9000] + bytes(4) + whole[-8996:]])
 def test_a_damaged_graph_is_made_again(tmp_path, damage):
     folder = save_random(tmp_path / "model")
     expected = extract(SIGNALS, folder)
-    graph = encoder_weights.graph_path(*pin(str(folder), ""), 1.0)
+    graph = encoder_weights.graph_path(Pinned(*pin(str(folder), ""), depth=1.0))
     whole = graph.read_bytes()
     assert damage(whole) != whole
     graph.write_bytes(damage(whole))

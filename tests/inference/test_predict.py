@@ -4,6 +4,7 @@ import json
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -146,6 +147,20 @@ def test_a_two_sided_call_is_decoded_once(work, call, tmp_path, monkeypatch, com
     else:
         here(name, model, call, *options, *(["--output", tmp_path / "p.h5"] if name == "enroll" else []))
     assert sum(decoded) == 70 * 16_000
+
+
+def test_a_batch_gives_the_scores_of_the_adaptive_row(work):
+    system = "light"
+    table = work.parent / "test.csv"
+    found = json.loads(
+        emofactor("predict", work / f"models/{system}.h5", table, "--adaptive", "--format", "json").stdout
+    )
+    expected = stage_scores(work, system, "adaptive")
+    assert_allclose(
+        [list(row["probabilities"].values()) for row in found],
+        [expected[Path(row["path"]).stem] for row in found],
+        atol=1e-3,
+    )
 
 
 def test_predict_tells_a_recording_that_the_model_was_trained_on(work, study):

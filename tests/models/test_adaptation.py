@@ -21,6 +21,13 @@ def recordings(seed, counts, offset=OFFSET):
     return scores, vectors.astype(np.float32), NAMES[labels]
 
 
+def with_labels(scores, vectors, labels, speakers=None, is_new=None):
+    is_new = np.ones(len(scores), bool) if is_new is None else is_new
+    return adaptation.with_labels(
+        adaptation.Labelled(scores, vectors, labels, speakers, lambda own: own.argmax(1), is_new), KNOWN
+    )
+
+
 def recalls(correction, scores, vectors, labels):
     found = (
         NAMES[scores.argmax(1)]
@@ -46,19 +53,9 @@ def test_the_folds_are_scikit_learns_ridge():
     assert_allclose(regression.held_out(targets, np.arange(20) % 2)[::2], other_half, atol=1e-4)
 
 
-def test_a_pool_sets_the_baseline_and_the_false_alarm_rate():
-    pool, test = recordings(0, [20, 20, 240, 20])[:2], recordings(1, [300] * 4)
-    correction = adaptation.without_labels(*pool, KNOWN, "neutral")
-    assert recalls(None, *test)["neutral"] < 0.3
-    assert recalls(correction, *test)["neutral"] > 0.8
-    assert mean_recall(correction, test) > mean_recall(None, test) + 0.1
-    strict = adaptation.without_labels(*recordings(2, [0, 0, 500])[:2], KNOWN, "neutral", alarm_share=0.05)
-    assert recalls(strict, *test)["neutral"] == pytest.approx(0.95, abs=0.04)
-
-
 def test_a_few_labels_correct_the_model_and_add_a_class():
     scores, vectors, labels = recordings(0, [6] * 5)
-    correction, trial = adaptation.with_labels(scores, vectors, KNOWN, labels, [str(row % 3) for row in range(30)])
+    correction, trial = with_labels(scores, vectors, labels, [str(row % 3) for row in range(30)])
     test = recordings(1, [300] * 5)
     assert (correction.classes, trial.by_speaker, trial.accepted) == (NAMES.tolist(), True, True)
     assert recalls(correction, *test)["bored"] > 2 / len(NAMES)  # twice chance
@@ -69,31 +66,53 @@ def test_a_few_labels_correct_the_model_and_add_a_class():
 def test_the_trial_does_not_reward_learning_the_labels_by_heart():
     scores, vectors, labels = recordings(0, [10] * 4)
     shuffled = np.random.default_rng(0).permutation(labels)
-    _, trial = adaptation.with_labels(scores, vectors, KNOWN, shuffled, ["one speaker"] * 40)
+    _, trial = with_labels(scores, vectors, shuffled, ["one speaker"] * 40)
     assert not trial.by_speaker
     assert trial.after < 0.45
 
 
-def test_labels_that_make_it_worse_change_no_decision():
+def test_labels_that_make_it_worse_fail_the_trial():
     """Each speaker's vectors point the other way, so what is learnt from one misleads on the other."""
     labels, speakers = ["angry", "sad"] * 4, ["a"] * 4 + ["b"] * 4
     scores = np.array([[1.01, -1, -1, 1], [1, -1, -1, 1.01]] * 4)
     vectors = np.array([[1.0], [-1]] * 2 + [[-1], [1]] * 2, np.float32)
-    correction, trial = adaptation.with_labels(scores, vectors, KNOWN, labels, speakers)
+    _, trial = with_labels(scores, vectors, labels, speakers)
     assert (trial.before, trial.after, trial.accepted) == (1, 0, False)
-    assert_allclose(np.diff(correction.apply(scores, vectors)), np.diff(scores))
+
+
+def test_only_new_recordings_measure_it():
+    scores, vectors, labels = recordings(0, [10] * 4)
+    is_new = np.arange(40) % 2 == 0
+    scores[~is_new] = 9 * (labels[~is_new, None] == KNOWN)  # it knows these by heart
+    _, trial = with_labels(scores, vectors, labels, is_new=is_new)
+    assert trial.before == pytest.approx(mean_recall(None, (scores[is_new], None, labels[is_new])))
+
+
+def test_one_wrong_new_recording_does_not_flatten_the_model():
+    scores, vectors, labels = recordings(0, [10] * 4, offset=0)
+    labels[-1] = "angry"
+    correction, _ = with_labels(scores, vectors, labels, is_new=np.arange(40) == 39)
+    test = recordings(1, [100] * 4, offset=0)
+    assert correction.apply(*test[:2]).std(axis=1).mean() > 0.3 * test[0].std(axis=1).mean()
+
+
+def test_false_alarms_alone_make_fewer_and_leave_other_emotions():
+    scores, vectors, labels = recordings(0, [0, 0, 60])
+    alarms = scores.argmax(axis=1) != 2
+    correction, trial = with_labels(scores[alarms], vectors[alarms], labels[alarms])
+    test = recordings(1, [300] * 4)
+    before, after = recalls(None, *test), recalls(correction, *test)
+    assert trial.before == 0 and trial.after > 0.2
+    assert after["neutral"] > before["neutral"] + 0.2
+    assert mean_recall(correction, test) > mean_recall(None, test)
 
 
 def test_what_cannot_be_adapted_on_is_refused():
     scores, vectors, labels = recordings(0, [5, 5, 5, 5, 1])
-    with pytest.raises(UserError, match="too little speech"):
-        adaptation.without_labels(scores, vectors, KNOWN, "neutral")
-    with pytest.raises(UserError, match="no class 'calm'"):
-        adaptation.without_labels(scores, vectors, KNOWN, "calm")
     with pytest.raises(UserError, match=r"new emotion needs 2 .* 'bored'"):
-        adaptation.with_labels(scores, vectors, KNOWN, labels)
-    with pytest.raises(UserError, match="two or more emotions"):
-        adaptation.with_labels(scores[:5], vectors[:5], KNOWN, labels[:5])
+        with_labels(scores, vectors, labels)
+    with pytest.raises(UserError, match="the only label is 'bored'"):
+        with_labels(scores[:5], vectors[:5], ["bored"] * 5)
 
 
 def test_suggestions_reach_the_rare_emotions_and_repeat_no_recording():
@@ -102,14 +121,6 @@ def test_suggestions_reach_the_rare_emotions_and_repeat_no_recording():
     assert len(set(rows)) == 20
     assert set(labels[rows]) == set(KNOWN)
     assert sorted(adaptation.suggest(np.tile(scores[:3], (2, 1)), 10)) == [0, 1, 2]
-
-
-def test_a_profile_removes_what_the_voice_resembles_and_hardly_favours_neutral():
-    usual = np.array([0.0, 0, 3, 0])
-    sad_voice = adaptation.profile_offset(usual + [0, 0, 0, 3] + 7, usual, 2, weight=0.5)
-    assert_allclose(sad_voice[[0, 1, 3]], [-0.5, -0.5, 1])
-    new_corpus = adaptation.profile_offset(usual - [0, 0, 2, 0], usual, 2, weight=0.5)
-    assert_allclose(new_corpus, [0, 0, -0.3, 0])
 
 
 def test_one_voice_is_refused_however_noisy_and_many_are_not():

@@ -17,6 +17,7 @@ import emofactor as package
 from emofactor import UserError
 from emofactor.corpora import ravdess
 from emofactor.corpora.demo import speak
+from emofactor.models import adaptation
 from emofactor.system import settings
 from emofactor.util.resources import weights_folder
 from helpers import (
@@ -61,11 +62,9 @@ def test_the_recipe_trains_on_several_corpora_and_tests_on_the_others(study, tmp
     }
     card, work = emofactor(*options, **script).stdout, tmp_path / "work/general"
 
-    rows = {task: row for (task, _, _), row in results(work).items()}
-    assert [(task, row["n"]) for task, row in rows.items() if "phone" not in task] == [
-        ("general-to-test", 16),
-        ("general-to-talk", 8),
-    ]
+    rows = {task: row for (task, _, norm), row in results(work).items() if norm == "none"}
+    assert {task: row["n"] for task, row in rows.items()} == {"general-to-test": 16, "general-to-test-phone": 16}
+    assert package.load_model(work / "models/general.h5").system.factors.conversation is not None
     lines = list(csv.DictReader((work / "predictions/general-to-test.csv").read_text().splitlines()))
     truth, figures = [line["reference"] for line in lines], rows["general-to-test"]
     assert figures["uar"] == pytest.approx(100 * balanced_accuracy_score(truth, [line["predicted"] for line in lines]))
@@ -82,12 +81,13 @@ def test_the_recipe_trains_on_several_corpora_and_tests_on_the_others(study, tmp
     assert "Not trained on: EMO-DB" in card
 
 
-def test_the_packaged_model_learnt_only_from_corpora_that_allow_it():
+@pytest.mark.parametrize("name", ["general", "general-large"])
+def test_a_packaged_model_learnt_only_from_corpora_that_allow_it(name):
     allowed = {entry.title for entry in settings.load().corpora.values() if entry.packaged}
-    model = package.load_model("general")
+    model = package.load_model(name)
     assert {"EMO-DB", "CREMA-D", "BanglaSER"} <= set(model.settings["trained_on"]) <= allowed
     assert model.emotions == ["angry", "fearful", "happy", "neutral", "sad"]
-    assert all(part in emofactor("info", "general").stdout for part in ("Do not use it", "ODbL", "female", "phone"))
+    assert all(part in emofactor("info", name).stdout for part in ("Do not use it", "ODbL", "female", "phone"))
 
 
 def test_a_file_named_general_comes_first(tmp_path, monkeypatch):
@@ -134,9 +134,38 @@ def test_labels_add_a_class_and_the_result_is_an_ordinary_model(actors, tmp_path
     with pytest.raises(UserError, match="another model"):
         package.load_model("general").predict(rows[0][0], profile)
 
+    with pytest.raises(UserError, match="has learnt from all of these recordings already"):
+        here("adapt", tmp_path / "ours.h5", tmp_path / "labels.csv", "--output", tmp_path / "again.h5", "--nj", 1)
+
 
 @needs_corpora("ravdess")
-def test_a_pool_without_labels_sets_the_baseline_and_bad_pools_are_refused(actors, tmp_path, capfd):
+def test_labels_of_one_class_are_taken_and_a_short_or_unlabelled_row_costs_only_itself(actors, tmp_path, capfd):
+    soundfile.write(tmp_path / "short.wav", soundfile.read(actors[1]["sad"][0], 1_000, 20_000)[0], 16_000)
+    rows = [[actors[actor]["sad"][0], actor, "neutral"] for actor in range(1, 9)]
+    rows += [[actors[9]["happy"][row], 9, mark] for row, mark in enumerate(["NA", "-", "?"])]
+    table = write_table(tmp_path / "marks.csv", [*rows, [tmp_path / "short.wav", 1, "neutral"]])
+    here("adapt", "general", table, "--output", tmp_path / "ours.h5", "--nj", 1)
+    said = capfd.readouterr().out
+    assert all(part in said for part in ("Learnt from 8 ", "3 recordings have no label", "short.wav: it is too short"))
+    models = package.load_model("general"), package.load_model(tmp_path / "ours.h5")
+    before, after = (
+        np.mean([m.predict(actors[a]["sad"][0]).probabilities["neutral"] for a in range(19, 25)]) for m in models
+    )
+    assert models[1].system.factors.conversation is not None
+    assert after > before and recall(models[1], actors, ["angry"])["angry"] >= 0.8
+
+
+@needs_corpora("ravdess")
+def test_a_model_that_measures_worse_is_not_saved(actors, tmp_path, monkeypatch):
+    monkeypatch.setattr(adaptation, "_trial", lambda *_: adaptation.Trial(before=0.8, after=0.7, by_speaker=True))
+    rows = [[actors[actor][emotion][-1], actor, emotion] for actor in (1, 2) for emotion in ("angry", "sad")]
+    with pytest.raises(UserError, match=r"would be worse.* 80.0 before, 70.0 after"):
+        here("adapt", "general", write_table(tmp_path / "labels.csv", rows), "--output", tmp_path / "ours.h5")
+    assert not (tmp_path / "ours.h5").exists()
+
+
+@needs_corpora("ravdess")
+def test_a_pool_without_labels_gives_the_source_factor_and_bad_pools_are_refused(actors, tmp_path, capfd):
     def pool(name, paths):
         (tmp_path / name).mkdir()
         for path in paths:
@@ -145,7 +174,7 @@ def test_a_pool_without_labels_sets_the_baseline_and_bad_pools_are_refused(actor
 
     calm = [path for actor in range(1, 19) for path in actors[actor]["neutral"][::2]]
     here(*pool("many", calm + [actors[actor][EMOTIONS[actor % 2]][-1] for actor in range(1, 10)]))
-    assert "four fifths of it neutral" in capfd.readouterr().out
+    assert "best explained as mostly neutral speech" in capfd.readouterr().out
     after = recall(package.load_model(tmp_path / "many.h5"), actors, ["neutral", "angry"])
     assert min(after.values()) >= 0.8
     with pytest.raises(UserError, match="too little speech"):

@@ -162,6 +162,7 @@ def test_copies_of_a_recording_stay_in_its_fold(study, tmp_path):
         ("none", True),
         ("enrolled", True),
         ("pooled", True),
+        ("adaptive", True),
     ]
 
 
@@ -230,7 +231,7 @@ def test_a_users_own_embeddings(study, tmp_path):
         file["utterances"] = [path.rpartition("/")[2].removesuffix(".wav") for path, _, _ in study.rows[::-1]]
         file["vectors"] = [np.eye(4)[EMOTIONS.index(emotion)] for _, _, emotion in study.rows[::-1]]
     plan = study.run(tmp_path / "work", "embeddings", changes={"features": {"embeddings": {"path": "mine.h5"}}})
-    assert [Outcome(row).figures["accuracy"] for row in plan.rows] == [100, 100, 100]
+    assert [Outcome(row).figures["accuracy"] for row in plan.rows] == [100] * 4
     assert not plan.models
     twin_id = write_table(tmp_path / "other.csv", [[say(tmp_path / "other/1-0-0.wav", 9, "sad", 0), "09", "sad"]])
     changes = {"features": {"embeddings": {"path": "mine.h5"}}}

@@ -53,7 +53,7 @@ def test_emotion_factors_refuse_one_copy(study, tmp_path):
         study.run(tmp_path / "work", "ef-gb", changes={"systems": {"ef-gb": {"one_copy": True}}})
 
 
-@pytest.mark.parametrize("norm", ["none", "enrolled", "pooled"])
+@pytest.mark.parametrize("norm", ["none", "pooled"])
 def test_a_calibration_fold_is_the_same_alone_and_ignores_the_labels_that_it_holds_out(plan, study, tmp_path, norm):
     job = next(job for job in plan.jobs if "within" in job.options and job.options["speaker_norm"] == norm)
     header, expected = archive.read(job.output)

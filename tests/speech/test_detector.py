@@ -9,10 +9,12 @@ import soxr
 from numpy.testing import assert_allclose
 
 import emofactor as package
-from emofactor import UserError
+from emofactor import UserError, load_model
 from emofactor.audio.degrade import degrade
-from emofactor.inference.recording import ChannelsError, NoSpeechError, detected_speech, opened
+from emofactor.inference.embedding import ChannelsError, NoSpeechError, embedded_speech
+from emofactor.inference.recording import opened
 from emofactor.speech import segmentation
+from emofactor.speech.cutting import windows
 from helpers import REAL, STORED, emofactor, needs_corpora
 
 pytestmark = needs_corpora("emodb")
@@ -24,6 +26,9 @@ TIME, RNG = np.arange(3 * RATE) / RATE, np.random.default_rng(0)
 def files(corpus):
     found = (REAL["emodb"].parent / corpus).rglob("*")
     return sorted(path for path in found if path.suffix in (".wav", ".flac", ".opus", ".ogg"))
+
+
+SYSTEM = load_model(STORED / "v2/model-light.h5").system  # it has no second opinion
 
 
 def read(path):
@@ -38,7 +43,7 @@ def clip(name):
 def times_scored(signal):
     try:
         with opened(signal, RATE) as audio:
-            return np.concatenate([speech.times for speech in detected_speech(audio)])
+            return np.concatenate([found.speech.times for found in embedded_speech(SYSTEM, audio, windows)])
     except NoSpeechError:
         return np.zeros(0)
 

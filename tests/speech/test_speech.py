@@ -95,7 +95,7 @@ def test_training_takes_whatever_is_long_enough(signal):
     assert seconds_scored(signal) == pytest.approx(len(signal) / RATE, abs=0.02)
 
 
-@pytest.mark.parametrize("condition", [name for name in CONDITIONS if name != "crop"])
+@pytest.mark.parametrize("condition", [name for name in CONDITIONS if name not in ("crop", "warped")])
 def test_a_degraded_copy_holds_no_pause(tmp_path, condition):
     soundfile.write(tmp_path / "a.wav", np.r_[ANNA, hiss(20), ANNA], RATE)
     (window,) = load_windows(Utterance("", str(tmp_path / "a.wav"), "", condition=condition), 0)

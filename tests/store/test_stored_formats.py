@@ -133,21 +133,18 @@ def test_models_and_profiles_give_the_probabilities_that_they_gave(folder, syste
         assert_allclose(list(model.predict(recording, profile).probabilities.values()), expected, atol=2e-3)
 
 
-@pytest.mark.parametrize(
-    ("name", "norm"),
-    [
-        ("adapted", "none"),
-        ("adapted", "enrolled"),
-        ("general", "none"),
-        ("general", "enrolled"),
-        ("general-adapted", "none"),
-    ],
-)
-def test_adapted_and_packaged_models_predict_what_release_0_2_0_predicted(name, norm):
-    model = package.load_model("general" if name == "general" else V2 / f"model-{name}.h5")
-    profile = model.load_profile(V2 / f"profile-{name}.h5") if norm == "enrolled" else None
-    prediction = model.predict(V2 / "recording.wav", profile)
-    assert_allclose(list(prediction.probabilities.values()), PREDICTED[name][norm], atol=2e-3)
+@pytest.mark.parametrize("name", ["adapted", "general-adapted"])
+def test_adapted_models_predict_what_release_0_2_0_predicted(name):
+    prediction = package.load_model(V2 / f"model-{name}.h5").predict(V2 / "recording.wav")
+    assert_allclose(list(prediction.probabilities.values()), PREDICTED[name]["none"], atol=2e-3)
+
+
+def test_the_profile_of_an_adapted_model_moves_it_the_same_way():
+    """Its offset is now a speaker factor, so the probabilities differ from those of release 0.2.0."""
+    model = package.load_model(V2 / "model-adapted.h5")
+    found = model.predict(V2 / "recording.wav", model.load_profile(V2 / "profile-adapted.h5")).probabilities
+    alone, enrolled = (np.array(PREDICTED["adapted"][norm]) for norm in ("none", "enrolled"))
+    assert np.corrcoef(np.array(list(found.values())) - alone, enrolled - alone)[0, 1] > 0.8
 
 
 def test_a_model_of_ratings_predicts_what_release_0_2_0_predicted():

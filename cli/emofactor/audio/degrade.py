@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 import soundfile
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from emofactor.audio import RATE
@@ -21,6 +22,9 @@ SPEED_CHANGE = (1.06, 1.17)  # faster or slower by this factor
 EQUALISER_HZ = np.geomspace(100, 8_000, 7)
 EQUALISER_DB = 6.0  # the standard deviation of the gain at each of those
 CHANNEL_SNR_DB = (10.0, 35.0)
+WARP = (2.2, 4.0)
+WARPED_SECONDS = 3
+GRAIN = 640  # samples
 
 
 def degrade(signal: Array, condition: str, rng: np.random.Generator) -> Array:
@@ -87,7 +91,7 @@ def _reverb(signal: Array, rng: np.random.Generator) -> Array:
 
 
 def _crop(signal: Array, rng: np.random.Generator) -> Array:
-    """A word or two. Without such copies, the general model takes every short recording for conversation."""
+    """A word or two. The segments of a timeline are often this short."""
     length, edge = int(rng.uniform(*CROP_SECONDS) * RATE), RATE // 8
     start = rng.integers(edge, len(signal) - length - edge) if len(signal) > length + 2 * edge else 0
     return signal[start : start + length]
@@ -111,7 +115,24 @@ def _channel(signal: Array, rng: np.random.Generator) -> Array:
     return _phone(signal, rng) if rng.random() < 1 / 3 else signal
 
 
+def _warped(signal: Array, rng: np.random.Generator) -> Array:
+    """No longer natural speech: it is far too slow or too fast, at its own pitch or not."""
+    slowing = rng.uniform(*WARP) ** rng.choice([1, 1, -1])
+    signal = np.resize(signal, max(len(signal), RATE))[: int(WARPED_SECONDS * RATE / slowing)]
+    if rng.random() < 1 / 2:
+        return resample(signal, round(RATE / slowing))
+    # Overlapping grains, each from where it best continues the last one (WSOLA: Verhelst and Roelands, 1993).
+    hop = GRAIN // 2
+    grains = sliding_window_view(signal, GRAIN)
+    starts = [0]
+    for nominal in np.arange(1, len(grains) - 2 * hop, hop / slowing).astype(int):
+        starts.append(nominal + int((grains[nominal : nominal + hop] @ grains[starts[-1] + hop]).argmax()))
+    windowed = grains[starts] * np.hanning(GRAIN)
+    return (windowed[1:, :hop] + windowed[:-1, hop:]).ravel()
+
+
 CONDITIONS = {
+    "warped": _warped,
     "speed": _speed,
     "channel": _channel,
     "crop": _crop,

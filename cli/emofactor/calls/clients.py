@@ -7,7 +7,7 @@ from typing import NamedTuple
 from emofactor.calls import parties
 from emofactor.calls.listing import Call
 from emofactor.calls.recurrence import Appearance, Client, identify
-from emofactor.calls.timelines import Timeline, Voices
+from emofactor.calls.timelines import Groups, Timeline
 from emofactor.util.arrays import Array
 
 LATEST_RECORDINGS = 100  # of each client are used to identify them
@@ -25,9 +25,9 @@ class Found(NamedTuple):
 
 def find(calls: list[tuple[Call, Timeline]], profile_embedding: Callable[[str], Array]) -> list[Found | str]:
     """For each call, the client's segments, or why they were not found. `calls` are in the order of their dates."""
-    recordings: dict[str, dict[str, tuple[Call, Voices]]] = defaultdict(dict)
+    recordings: dict[str, dict[str, tuple[Call, Groups]]] = defaultdict(dict)
     for call, timeline in calls:
-        recordings[call.client][call.digest] = call, timeline.voices  # copies of a recording count once
+        recordings[call.client][call.digest] = call, timeline.groups  # copies of a recording count once
     clients: dict[str, Client] = defaultdict(Client)
     for name, own in recordings.items():
         latest = list(own.values())[-LATEST_RECORDINGS:]
@@ -42,14 +42,14 @@ def find(calls: list[tuple[Call, Timeline]], profile_embedding: Callable[[str], 
     return [_found(clients[call.client], call, timeline, call.client in with_profile) for call, timeline in calls]
 
 
-def _has_channel(call: Call, groups: Voices) -> bool:
+def _has_channel(call: Call, groups: Groups) -> bool:
     """Whether the table's channel holds the client alone. A mono file may be their side, or a mix of both sides."""
     if call.channel is None:
         return False
     return bool(groups.channels.any()) or len(parties.main_speakers(groups)) < 2
 
 
-def _add_call(client: Client, number: int, call: Call, groups: Voices) -> None:
+def _add_call(client: Client, number: int, call: Call, groups: Groups) -> None:
     present = parties.main_speakers(groups)
     if _has_channel(call, groups):
         client.known += list(groups.vectors[present])
@@ -60,10 +60,10 @@ def _add_call(client: Client, number: int, call: Call, groups: Voices) -> None:
 
 
 def _found(client: Client, call: Call, timeline: Timeline, enrolled: bool) -> Found | str:
-    groups = timeline.voices
+    groups = timeline.groups
     if _has_channel(call, groups):
         own = parties.on_channel(groups, groups.channels[0])
-        return Found(own[timeline.voice], f"on channel {call.channel}")
+        return Found(own[timeline.group], f"on channel {call.channel}")
     if client.embedding is None:
         return UNKNOWN_CLIENT
     match = parties.by_embedding(groups, client.embedding, client.carers)
@@ -72,4 +72,4 @@ def _found(client: Client, call: Call, timeline: Timeline, enrolled: bool) -> Fo
     how = "by their profile" if enrolled else "by how they sound in other calls"
     if match.similarity < parties.SAME:
         how += " (a weak match)"
-    return Found(match.groups[timeline.voice], how)
+    return Found(match.groups[timeline.group], how)

@@ -4,9 +4,10 @@ import numpy as np
 
 from emofactor.calls.activity import ActivityMeter, share_active
 from emofactor.inference.clustering import centres, pure_groups
+from emofactor.inference.embedding import NoSpeechError
 from emofactor.inference.model import Model
-from emofactor.inference.recording import NoSpeechError, opened
-from emofactor.inference.segments import ScoredSegment, column
+from emofactor.inference.recording import opened
+from emofactor.inference.scoring import ScoredSegment, Scorer, column
 from emofactor.inference.speaker_embedding import unit
 from emofactor.util.arrays import Array, Settings, Tree
 
@@ -18,7 +19,7 @@ def diarised(model: Model, path: str, channel: int | None) -> tuple[Settings, Tr
     with opened(path, channel=channel) as audio:
         meter = ActivityMeter(audio.stream.rate, audio.stream.channels)
         try:
-            sides = model.segments_of(audio, watch=meter.add)
+            sides = [side.segments for side in Scorer(model.system).segmented(audio, meter.add)]
         except NoSpeechError as error:
             if channel and audio.stream.channels > 1 and meter.is_one_mix:  # a faint copy passes for crosstalk
                 return diarised(model, path, None)
@@ -36,10 +37,8 @@ def packed(sides: list[list[ScoredSegment]], active: Array | None) -> Tree:
         seconds = column(segments, "seconds")
         spans = np.c_[column(segments, "start"), column(segments, "end")]
         groups = pure_groups(embeddings, seconds)
-        scores = [_relative(column(segments, name)) for name in ("scores", "scores_without_conversation")]
-        segment_rows.append(
-            np.column_stack([spans, groups + len(group_rows), column(segments, "familiarity"), *scores])
-        )
+        scores = _relative(column(segments, "scores"))
+        segment_rows.append(np.column_stack([spans, groups + len(group_rows), column(segments, "familiarity"), scores]))
 
         channel = 0 if active is None else segments[0].channel
         talk_over = np.zeros(len(segments)) if active is None else share_active(active, channel - 1, spans)

@@ -1,32 +1,33 @@
-"""Distress along a call, against the service's usual sound; and its change against the client's own.
+"""Distress in each call, once the service's source factor and the client's speaker factor are removed."""
 
-A margin is the log-odds of one distressed emotion against neutral. Its columns are those emotions.
-"""
-
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
+from emofactor.models.calibration import log_sum_exp
+from emofactor.models.departures import Departures
+from emofactor.models.factors import FactorModel
+from emofactor.models.runs import find_runs
 from emofactor.util.arrays import Array
 from emofactor.util.errors import UserError
 
 DISTRESSED = ("angry", "anger", "ang", "fearful", "fear", "fea", "sad", "sadness", "distressed", "distress")
-NEIGHBOUR_WEIGHT, FADE_SECONDS = 0.5, 2.0
-PRIOR_SECONDS = 0.5  # of the call's median, in each stretch
-VOICE_SHARE, MOST_VOICE = 0.5, 0.75  # of a call's median margin is put down to the voice and the line; and its limit
-THRESHOLD, ABOVE_USUAL_PEAK = 1.7, 0.3  # the margin at which distress is 0.5; its least distance from the usual call's
-SLOPE, CHANGE_SCALE = 1.5, 3.0
-BASELINE_CALLS, BASELINE_CLIENTS = 20, 5
+OTHER_SHARE = 0.01  # the prior that a calm segment is clearly of another emotion, such as happy
+STRENGTHS = (0.6, 1.3)  # of an emotion in a run, against the model's means
+NOISY_SECONDS = 0.5  # at this length, the variance of a segment's scores is twice that of a long one
+USUAL_SECONDS = 2.0
+PRIOR_LOG_ODDS = -1.2  # that a call holds distress
+SURE = 2.0  # log odds beyond this grow ever more slowly, since real errors have heavier tails than Gaussian ones
+CHANGE_SCALE = 4.0  # in log odds
 EARLIER_CALLS = 20
 
 
 class Emotions(NamedTuple):
     """Columns of a model's scores."""
 
-    names: list[str]
+    names: list[str]  # of the distressed ones
     distressed: list[int]
     neutral: int
 
@@ -40,76 +41,63 @@ class Emotions(NamedTuple):
             )
         return cls(names, [classes.index(name) for name in names], classes.index(neutral))
 
-    def margins(self, scores: Array) -> Array:
-        return scores[..., self.distressed] - scores[..., [self.neutral]]
+    def against_calm(self, log_ratios: Array) -> Array:
+        """From each emotion against neutral, to each distressed one against neutral and the others."""
+        others = [k for k in range(log_ratios.shape[1]) if k not in (*self.distressed, self.neutral)]
+        shares = np.array([1, *(OTHER_SHARE for _ in others)])
+        calm = log_sum_exp(log_ratios[:, [self.neutral, *others]] + np.log(shares / shares.sum()), axis=1)
+        return log_ratios[:, self.distressed] - calm[:, None]
 
 
-class Speech(NamedTuple):
-    """A client's stretches in one call."""
+class ClientSpeech(NamedTuple):
+    """A client's segments in one call."""
 
-    margins: Array  # (stretch, emotion), each averaged with the stretches on either side
-    median: Array
-    usual: Array  # the model's own baseline for such speech
-
-    @classmethod
-    def of(cls, spans: Array, familiarity: Array, both: Array) -> "Speech":
-        """`both` is (stretch, 2, emotion): margins with the model's prior for conversation, and without."""
-        margins, seconds = both[:, 1], familiarity * (spans[:, 1] - spans[:, 0])
-        median, usual = np.median(margins, axis=0), np.median(margins - both[:, 0], axis=0)
-        nearness = NEIGHBOUR_WEIGHT * np.exp(-np.maximum(spans[1:, 0] - spans[:-1, 1], 0) / FADE_SECONDS)[:, None]
-        own = np.c_[seconds, seconds[:, None] * (margins - median)]
-        sums = own.copy()
-        sums[1:] += nearness * own[:-1]
-        sums[:-1] += nearness * own[1:]
-        return cls(median + sums[:, 1:] / (sums[:, :1] + PRIOR_SECONDS), median, usual)
+    client: str
+    scores: Array  # (segment, emotion), calibrated
+    seconds: Array
+    familiarity: Array
 
 
-class Baseline(NamedTuple):
-    """How the service's calls usually sound. Without enough of them, the model's own baseline holds."""
-
-    usual: Array | None = None
-    threshold: float = THRESHOLD
-    calls: int = 0
-
-    @classmethod
-    def of(cls, calls: Sequence[tuple[str, Speech]]) -> "Baseline":
-        """From (client, speech) by date. It takes the first 20, 40, 80, ..., so old figures seldom move."""
-        count = BASELINE_CALLS << max(0, (len(calls) // BASELINE_CALLS).bit_length() - 1)
-        by_client = defaultdict(list)
-        for client, speech in calls[:count]:
-            by_client[client].append(speech)
-        if len(calls) < count or len(by_client) < BASELINE_CLIENTS:
-            return cls()
-        # Each client has one vote, so that one who calls daily does not become the norm.
-        usual = np.median([np.median([s.median for s in own], axis=0) for own in by_client.values()], axis=0)
-        peak = np.median([np.median([cls(usual).excess(s).max() for s in own]) for own in by_client.values()])
-        return cls(usual, THRESHOLD + max(0.0, float(peak) + ABOVE_USUAL_PEAK), count)
-
-    def excess(self, speech: Speech) -> Array:
-        usual = speech.usual if self.usual is None else self.usual
-        voice = np.clip(VOICE_SHARE * (speech.median - usual), -MOST_VOICE, MOST_VOICE)
-        return speech.margins - usual - voice - self.threshold
-
-    def distress(self, speech: Speech) -> Array:
-        """(stretch, emotion), from 0 to 1."""
-        return expit(SLOPE * self.excess(speech))
+class Distress(NamedTuple):
+    figure: float  # from 0 to 1
+    by_segment: Array  # (segment, distressed emotion); its largest sum over the emotions is the call's figure
+    weights: Array  # (segment,): what each counted for; about 1 for a sentence
 
 
-def changes(calls: Sequence[tuple[str, Speech]]) -> list[float | None]:
-    """From -1 to 1, for one client's (date, speech) by date.
+def distress_of(calls: Sequence[ClientSpeech], factors: FactorModel, emotions: Emotions) -> list[Distress]:
+    """For all calls of a service, whose speech is taken to be mostly neutral."""
+    if not calls:
+        return []
+    counts = [len(call.scores) for call in calls]
+    numbers = np.repeat(np.arange(len(calls)), counts)
+    scores = np.concatenate([call.scores for call in calls])
+    residuals, directions = factors.everyday_residuals(scores, [call.client for call in calls for _ in call.scores])
+    weights = _weights(calls)
+    departures = Departures(residuals, directions, emotions.neutral, numbers, weights)
+    log_ratios = np.hstack([emotions.against_calm(departures.log_ratios(strength)) for strength in STRENGTHS])
 
-    The speaker model is their median margins in calls of earlier dates. A call's peak above that model is compared with
-    the peaks of those calls.
-    """
-    dates = [date for date, _ in calls]
-    medians, peaks = np.array([[speech.median, speech.margins.max(axis=0)] for _, speech in calls]).swapaxes(0, 1)
+    found = []
+    for rows in np.split(np.arange(len(scores)), np.cumsum(counts)[:-1]):
+        runs = find_runs(log_ratios[rows])
+        figure = float(expit(SURE * np.arcsinh((PRIOR_LOG_ODDS + runs.log_bayes_factor) / SURE)))
+        within = runs.posteriors.reshape(len(rows), len(STRENGTHS), -1).sum(axis=1)
+        found.append(Distress(figure, figure * within / within.sum(axis=1).max(), weights[rows]))
+    return found
+
+
+def _weights(calls: Sequence[ClientSpeech]) -> Array:
+    """What is unfamiliar about the whole service shows in its spread, so only a segment's own part of it counts."""
+    seconds = np.concatenate([call.seconds for call in calls])
+    familiarity = np.concatenate([call.familiarity for call in calls])
+    by_length = (1 + NOISY_SECONDS / USUAL_SECONDS) / (1 + NOISY_SECONDS / seconds)
+    return by_length * np.minimum(familiarity / np.median(familiarity), 1)
+
+
+def changes(dates: Sequence[str], figures: Array) -> list[float | None]:
+    """From -1 to 1, for one client's calls in the order of their dates: each against those of earlier dates."""
+    log_odds = logit(np.clip(figures, 1e-4, 1 - 1e-4)).tolist()
     found: list[float | None] = []
-    for peak, end in zip(peaks, np.searchsorted(dates, dates), strict=True):
-        if not end:
-            found.append(None)
-            continue
-        earlier = slice(max(0, end - EARLIER_CALLS), end)
-        speaker = np.median(medians[earlier], axis=0)
-        rise = (peak - speaker).max() - np.median((peaks[earlier] - speaker).max(axis=1))
-        found.append(float(np.tanh(rise / CHANGE_SCALE)))
+    for own, first_of_date in zip(log_odds, np.searchsorted(dates, dates), strict=True):
+        earlier = log_odds[max(0, first_of_date - EARLIER_CALLS) : first_of_date]
+        found.append(float(np.tanh((own - np.median(earlier)) / CHANGE_SCALE)) if earlier else None)
     return found

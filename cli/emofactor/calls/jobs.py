@@ -6,7 +6,7 @@ import shlex
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Literal
 
@@ -15,13 +15,11 @@ from emofactor.calls import store
 from emofactor.calls.diarisation import diarised
 from emofactor.calls.listing import Call
 from emofactor.calls.timelines import Timelines, code_key
-from emofactor.features import encoder_weights
 from emofactor.inference.model import Model
 from emofactor.run import lines
 from emofactor.run.freshness import Archives
 from emofactor.run.list_files import is_edited, list_path, write_list
 from emofactor.run.runner import Runner, SkippedError
-from emofactor.speech import segmentation
 from emofactor.stages.job import program
 from emofactor.store import archive
 from emofactor.store.workdir import WorkDir
@@ -87,9 +85,8 @@ class DiariseJob:
         except Exception as error:  # whatever one file does to a decoder, the others are scored
             log.info("%s failed", self.recording, exc_info=True)
             raise SkippedError(f"{self.recording}: {type(error).__name__}: {error}") from error
-        checksum = archive.write(self.output, archive.Header("timeline", key(), settings | {"code": code_key()}), tree)
-        self.output.chmod(0o600)  # a cluster's worker has a umask of its own
-        return checksum
+        header = archive.Header("timeline", key(), settings | {"code": code_key()})
+        return archive.write(self.output, header, tree, private=True)  # a cluster's worker has a umask of its own
 
 
 def _model(name: str) -> Model:
@@ -112,7 +109,7 @@ def diarise(work: WorkDir, calls: list[Call], model: str, nj: int, cluster: str 
     if is_edited(work, LIST):
         log.warning("%s was edited, and runs as it is", list_path(work, LIST))
 
-    runner = Runner(Archives(work.ledger), nj, cluster, before_work=_fetch_networks)
+    runner = Runner(Archives(work.ledger), nj, cluster, before_work=partial(_fetch_networks, model))
     runner.run(lines.read(list_path(work, LIST), DiariseJob.parse))
 
     failures = {path.name: reason for path, reason in runner.skipped.items()}
@@ -124,8 +121,7 @@ def diarise(work: WorkDir, calls: list[Call], model: str, nj: int, cluster: str 
     timelines.remove_those_of_other_models({call.digest for path, call in present.items() if path.name not in failures})
 
 
-def _fetch_networks(count: int) -> None:
+def _fetch_networks(model: str, count: int) -> None:
     """Once, or every call would report that they are missing."""
     print(f"{count} new recording(s)", file=sys.stderr)
-    segmentation.fetch()
-    encoder_weights.fetch()
+    _model(model).fetch(timeline=True)

@@ -9,7 +9,6 @@ from typing import Any
 import jinja2
 
 from emofactor.calls import excerpts, store
-from emofactor.calls.distress import BASELINE_CALLS, BASELINE_CLIENTS
 from emofactor.calls.excerpts import Excerpt
 from emofactor.store.atomic import write_bytes
 from emofactor.store.workdir import WorkDir
@@ -20,6 +19,7 @@ from emofactor.util.workers import Workers
 WEEK_DAYS = 7
 TREND_DAYS = 26 * WEEK_DAYS
 TREND_CALLS = 60
+FEW_CLIENTS = 5
 # What the page shows of a call.
 CALL_FIELDS = (
     "date",
@@ -58,7 +58,7 @@ def write(work: WorkDir, workers: Workers) -> list[Row]:
     page = templates.get_template("page.html").render(
         data={"clients": clients, "days": days or 1},
         period=_period(latest, rows),
-        baseline=_baseline(scores["baseline"]),
+        baseline=_source(scores.get("source")),
     )
     work.write(store.PAGE, page)
     return rows
@@ -131,13 +131,12 @@ def _period(latest: str, rows: list[Row]) -> str:
     return f"The latest week is {datetime.date.fromordinal(_days(latest) - WEEK_DAYS + 1)} to {latest}. {counts}"
 
 
-def _baseline(adapted: Row | None) -> str:
-    if adapted:
-        return (
-            f"The baseline has adapted to this service, from its first {adapted['calls']:,} scored calls,"
-            f" up to {adapted['date']}."
-        )
-    return (
-        "The baseline is still the model's own, so all figures may be too high or too low together."
-        f" It adapts to this service once there are {BASELINE_CALLS} scored calls of {BASELINE_CLIENTS} clients."
+def _source(known: Row | None) -> str:
+    if not known or not known["calls"]:
+        return "These figures were made earlier, by another model or release."
+    text = (
+        f"How this service usually sounds was estimated from {known['calls']:,} calls of {known['clients']:,} clients."
     )
+    if known["clients"] < FEW_CLIENTS:
+        text += " With so few clients, all figures may be too high or too low together."
+    return text

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emofactor.calls.timelines import Voices
+from emofactor.calls.timelines import Groups
 from emofactor.inference.speaker_embedding import unit
 from emofactor.util.arrays import Array
 
@@ -38,7 +38,7 @@ class Match(NamedTuple):
     similarity: float  # of the best one to the client's known embedding
 
 
-def on_channel(groups: Voices, channel: int) -> Array:
+def on_channel(groups: Groups, channel: int) -> Array:
     """Flag the groups of a channel's speaker: all on that channel, except background and unrelated sound."""
     own = groups.channels == channel
     if not own.any():
@@ -49,7 +49,7 @@ def on_channel(groups: Voices, channel: int) -> Array:
     return own & related & ~_is_background(groups, main, gap_db)
 
 
-def main_speakers(groups: Voices) -> list[int]:
+def main_speakers(groups: Groups) -> list[int]:
     """The main group of each channel. If all speak on one channel, those of up to two speakers."""
     found = [_main_group(groups, among=groups.channels == channel) for channel in np.unique(groups.channels)]
     if not groups.channels.any():
@@ -59,7 +59,7 @@ def main_speakers(groups: Voices) -> list[int]:
     return [group for group in found if groups.seconds[group] >= SPEAKER_SECONDS]
 
 
-def by_embedding(groups: Voices, client: Array, carers: list[Array]) -> Match | None:
+def by_embedding(groups: Groups, client: Array, carers: list[Array]) -> Match | None:
     """Find the client's groups from the known embeddings of the client and their carers. None if it is unclear."""
     to_client = groups.vectors @ client
     to_carers = np.full(len(to_client), -1.0)
@@ -100,7 +100,7 @@ def by_embedding(groups: Voices, client: Array, carers: list[Array]) -> Match | 
     return Match((like_client > needed) & ~background, similarity)
 
 
-def _main_group(groups: Voices, among: Array) -> int:
+def _main_group(groups: Groups, among: Array) -> int:
     """The longest group that is not background to the loudest one."""
     long = among & (groups.seconds >= min(SPEAKER_SECONDS, groups.seconds[among].max()))
     loudest = _highest(groups.levels, among=long)
@@ -114,17 +114,17 @@ def _main_group(groups: Voices, among: Array) -> int:
     return _highest(groups.seconds, among=among & ~_is_background(groups, loudest, gap_db))
 
 
-def _is_background(groups: Voices, front: int, gap_db: Array | float) -> Array:
+def _is_background(groups: Groups, front: int, gap_db: Array | float) -> Array:
     """Flag the groups of other speakers that are fainter than `front` by more than the gap."""
     fainter = groups.levels < groups.levels[front] - gap_db
     return fainter & (_similarity(groups, front) < SAME)
 
 
-def _similarity(groups: Voices, group: int) -> Array:
+def _similarity(groups: Groups, group: int) -> Array:
     return groups.vectors @ groups.vectors[group]
 
 
-def _best_similarity(groups: Voices, among: Array) -> Array:
+def _best_similarity(groups: Groups, among: Array) -> Array:
     """Each group's highest similarity to one of these groups, or to their mean."""
     mean = unit(groups.seconds[among] @ groups.vectors[among])
     targets = np.vstack([mean, groups.vectors[among]])

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from emofactor.calls.listing import Call, identity, read_calls
 from emofactor.store.atomic import PARTIAL_SUFFIX, write_bytes
 from emofactor.store.workdir import WorkDir
 from emofactor.util.errors import UserError, unknown
-from emofactor.util.fingerprint import file_digest, file_state
+from emofactor.util.fingerprint import file_digest, file_state, fingerprint
 
 CALLS = "calls.csv"
 MOMENTS = "moments.csv"
@@ -19,6 +20,7 @@ LIST = "data/calls.json"
 TIMELINES = "exp/timelines"
 FAILURES = "exp/failures.json"
 SCORES = "exp/scores.json"
+FIGURES = "exp/figures.json"
 EXCERPTS = "report/excerpts"
 CLIENT_PAGES = "report"
 PRIVATE_FOLDERS = (".emofactor", "data", "exp", "log", "report")
@@ -77,7 +79,7 @@ def save_calls(work: WorkDir, headings: list[str], calls: list[Call]) -> None:
 
 def load_calls(work: WorkDir) -> tuple[list[str], list[Call]]:
     listed = load(work, LIST, stage=0)
-    return listed["headings"], [Call(**fields) for fields in listed["calls"]]
+    return listed["headings"], [Call(**call) for call in listed["calls"]]
 
 
 def save(work: WorkDir, name: str, value: object) -> None:
@@ -89,6 +91,27 @@ def load(work: WorkDir, name: str, stage: int) -> Any:
         return json.loads((work.root / name).read_bytes())
     except (FileNotFoundError, ValueError) as error:
         raise UserError(f"{work.root / name} is missing or damaged; run again with --stage {stage}") from error
+
+
+def figure_key(digest: str, channel: int | None, client: str) -> str:
+    return f"{digest}.{channel or 0}{_client_key(client)}"
+
+
+def load_figures(work: WorkDir) -> dict[str, dict[str, Any]]:
+    """The latest result of every call that was ever scored. It outlives the recording, the model and the release."""
+    if (work.root / FIGURES).exists():
+        return load(work, FIGURES, stage=2)
+    rows = load(work, SCORES, stage=2)["calls"] if (work.root / SCORES).exists() else []  # of release 0.2.0
+    of_call = {field.name for field in fields(Call)} - {"error"}
+    return {
+        figure_key(row["digest"], row["channel"], row["client"]): {name: row[name] for name in row.keys() - of_call}
+        for row in rows
+        if not row["failed"]
+    }
+
+
+def _client_key(client: str) -> str:
+    return f".{fingerprint(identity(client))}"
 
 
 def forget(work: WorkDir, client: str) -> None:
@@ -103,6 +126,8 @@ def forget(work: WorkDir, client: str) -> None:
     digests = set(owners.pop(identity(client), ())) - kept_digests
     paths = {call.path for call in theirs} - {call.path for call in others}
 
+    figures = load_figures(work)
+    save(work, FIGURES, {key: own for key, own in figures.items() if not key.endswith(_client_key(client))})
     _remove_files(work, digests)
     work.ledger.erase(lambda name: _recording_of(name) in digests or name.startswith("log/"))
     known = work.recall("recordings") or {}

@@ -5,6 +5,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from emofactor.calls import store
 from emofactor.calls.listing import Call
 from emofactor.inference.model import Model
@@ -20,8 +22,8 @@ from emofactor.util.fingerprint import file_digest, fingerprint
 KEYS_OF_RELEASE_0_2 = ("b0a6a3cfe3e96b8bab88", "70bba507cd41efe899b0")
 
 
-class Voices(NamedTuple):
-    """Groups of a call's stretches that sound alike. A person may have several."""
+class Groups(NamedTuple):
+    """Groups of a call's segments that sound alike. A speaker may have several."""
 
     vectors: Array
     channels: Array  # from 1; 0 where all speak on one
@@ -32,12 +34,12 @@ class Voices(NamedTuple):
 
 class Timeline(NamedTuple):
     seconds: float
-    voices: Voices
-    # For each stretch:
+    groups: Groups
+    # For each segment:
     spans: Array
-    voice: Array
+    group: Array
     familiarity: Array
-    scores: Array  # as in `Stretches`
+    scores: Array  # (segment, emotion), calibrated
 
 
 @cache
@@ -51,6 +53,7 @@ class Timelines:
 
     def __init__(self, work: WorkDir, model: Model) -> None:
         self.folder = work.root / store.TIMELINES
+        self.emotions = len(model.emotions)
         self.suffix = f".{model.fingerprint}.h5"
         older_suffix = f".{fingerprint(model.fingerprint, *KEYS_OF_RELEASE_0_2)}.h5"
         for path in list(self.folder.glob(f"*{older_suffix}")):
@@ -74,7 +77,14 @@ class Timelines:
             raise UserError(f"the timeline of {call.path} is from another release; run again with --stage 1")
         if "reason" in header.settings:
             return header.settings["reason"]
-        rows, voices = tree["stretches"].astype(float), tree["voices"]
-        about = Voices(voices[:, 4:], *voices[:, :4].T)
-        scores = rows[:, 4:].reshape(len(rows), 2, -1)
-        return Timeline(header.settings["seconds"], about, rows[:, :2], rows[:, 2].astype(int), rows[:, 3], scores)
+        segments = tree["stretches"].astype(float)
+        start, end, group, familiarity = segments.T[:4]
+        channels, seconds, levels, talk_over = tree["voices"].T[:4]
+        return Timeline(
+            seconds=header.settings["seconds"],
+            groups=Groups(tree["voices"][:, 4:], channels, seconds, levels, talk_over),
+            spans=np.column_stack([start, end]),
+            group=group.astype(int),
+            familiarity=familiarity,
+            scores=segments[:, -self.emotions :],  # release 0.2.0 stored another variant of them before these
+        )

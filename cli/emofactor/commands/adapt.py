@@ -7,9 +7,7 @@ import click
 from emofactor.commands.common import config_option, nj_option, pipes_option
 from emofactor.commands.predict import NEW_FILE, channel_option, column_option, model_argument
 from emofactor.commands.printing import print_result
-from emofactor.data.utterance import Utterance
 from emofactor.store.atomic import refuse_existing
-from emofactor.util.errors import UserError, raise_all
 
 
 @click.command()
@@ -35,29 +33,19 @@ def adapt(
 ) -> None:
     """Adapt a model to your recordings.
 
-    MODEL is general, or a file. DATA is files, folders, tables or Kaldi data directories. If a table has an emotion
-    column, its labels are learnt. Otherwise the audio is taken for mostly ordinary speech of many people.
+    MODEL is general, general-large or a file. DATA is files, folders, tables or Kaldi data directories. If a table
+    has an emotion column, its labels are learnt. Otherwise the source factor is estimated, which takes many speakers.
     """
     from emofactor.inference import adapting, inputs, suggesting
     from emofactor.inference.model import Model
-    from emofactor.speech import segmentation
-    from emofactor.system import settings
-    from emofactor.tables import dimensions
 
     if bool(output) == bool(suggest):
         raise click.UsageError("give either --output or --suggest")
     refuse_existing(output)
     model = Model(model_path)
     model.require_emotions("adapt")
-    own = settings.load(config)
-    headings = own.columns | renaming
-    entries = [entry for argument in data for entry in inputs.expand(argument, allow_pipes, headings, channel)]
-    raise_all("no model was made", (entry.error for entry in entries if not isinstance(entry, Utterance)))
-    mapping = own.labels.mapping
-    recordings = [u._replace(emotion=mapping.get(u.emotion, u.emotion)) for u in entries if isinstance(u, Utterance)]
-    if dimensions.are_ratings(u.emotion for u in recordings):
-        raise UserError("these labels are ratings, and adapt learns classes; train on them with 'emofactor run custom'")
-    segmentation.fetch()
+    recordings = inputs.labelled(data, allow_pipes, renaming, channel, config, "no model was made")
+    model.fetch()
     if suggest:
         print_result(suggesting.as_csv(suggesting.suggest(model, recordings, suggest, nj)))
     elif output:

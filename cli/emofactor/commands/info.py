@@ -14,7 +14,7 @@ MAX_SHOWN_TEXTS = 12
 @click.command()
 @click.argument("name", metavar="ARCHIVE")
 def info(name: str) -> None:
-    """Describe any archive, model or profile. For the packaged model, general, print its card."""
+    """Describe any archive, model or profile. For a packaged model, such as general, print its card."""
     import h5py
 
     from emofactor.store import archive, hdf5

@@ -9,7 +9,7 @@ import sys
 import click
 
 from emofactor import __version__
-from emofactor.commands import adapt, calls, export, fetch, info, jobs, predict, recipe, stages, validate
+from emofactor.commands import adapt, calls, evaluate, export, fetch, info, jobs, predict, recipe, stages, validate
 from emofactor.util.errors import UserError
 from emofactor.util.workers import end_unless
 
@@ -36,6 +36,7 @@ for command in (
     recipe.run,
     predict.predict,
     predict.enroll,
+    evaluate.evaluate,
     adapt.adapt,
     fetch.fetch,
     info.info,

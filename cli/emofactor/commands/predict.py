@@ -1,8 +1,6 @@
 """`predict` and `enroll`."""
 
 import os
-from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 import click
@@ -18,6 +16,12 @@ NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 model_argument = click.argument("model_path", metavar="MODEL")
 audio_argument = click.argument("audio", nargs=-1, required=True)
 channel_option = click.option("--channel", type=click.IntRange(1), help="Use only this channel; 1 is the left.")
+adaptive_option = click.option(
+    "--adaptive",
+    is_flag=True,
+    help="Estimate source and speaker factors from all of the recordings. A speaker column helps, but is optional.",
+)
+HINTED_BATCH = 10  # recordings
 
 
 def _renaming(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -49,6 +53,7 @@ column_option = click.option(
 @audio_argument
 @click.option("--profile", "profile_path", type=FILE, help="The speaker's profile, from 'emofactor enroll'.")
 @click.option("--timeline", is_flag=True, help="One row for each segment: one speaker's continuous speech.")
+@adaptive_option
 @click.option("--format", "form", type=click.Choice(["table", "csv", "json"], case_sensitive=False), default="table")
 @click.option("--labels", type=NEW_FILE, help="Also write one recording's timeline as Audacity labels.")
 @click.option("--rttm", type=NEW_FILE, help="Also write who speaks when in one recording, as RTTM.")
@@ -62,6 +67,7 @@ def predict(
     audio: tuple[str, ...],
     profile_path: Path | None,
     timeline: bool,
+    adaptive: bool,
     form: str,
     labels: Path | None,
     rttm: Path | None,
@@ -73,14 +79,12 @@ def predict(
 ) -> None:
     """Print the emotion of each recording.
 
-    MODEL is general, or a file. AUDIO is files, folders, tables with a path column, lists of one path a line, or
-    Kaldi data directories. A table's other columns are printed too.
+    MODEL is general, general-large or a file. AUDIO is files, folders, tables with a path column, lists of one path
+    a line, or Kaldi data directories. A table's other columns are printed too.
     """
     from emofactor.inference import inputs, output
     from emofactor.inference.model import Model
     from emofactor.inference.records import records_of
-    from emofactor.speech import segmentation
-    from emofactor.util.workers import Workers
 
     entries = [entry for argument in audio for entry in inputs.expand(argument, allow_pipes, renaming, channel)]
     if (labels or rttm or plot) and (not timeline or len(entries) > 1):
@@ -91,20 +95,26 @@ def predict(
     if len(set(outputs)) < len(outputs):
         raise click.UsageError("two of --labels, --rttm and --plot name the same file; give each its own")
     refuse_existing(labels, rttm, plot)
+    if adaptive and profile_path:
+        raise click.UsageError("give --adaptive or --profile, not both: each finds the speaker's factor in its own way")
     if profile_path:
         inputs.require_one_speaker(entries)
     model = Model(model_path)
     if labels or plot:
         model.require_emotions("--labels" if labels else "--plot")
+    if adaptive:
+        model.require_factors("--adaptive")
     profile = model.load_profile(profile_path) if profile_path else None
-    segmentation.fetch()  # or every row would report that it is missing
     for note in model.settings["notes"]:
         click.echo(f"warning: this model was trained on {note}", err=True)
 
-    with closing(Workers(min(nj, len(entries)))) as workers:
-        by_entry = list(workers.map(partial(records_of, model, profile, timeline), entries, ahead=16))
+    by_entry = records_of(model, entries, profile, timeline, adaptive, nj)
     records = [record for found in by_entry for record in found]
     print_result(output.render(records, model.emotions, form, model.dimensions))
+    if len(entries) >= HINTED_BATCH and not adaptive and not profile and model.emotions and model.system.factors:
+        click.echo(
+            "note: each recording was scored alone. If they share a source, --adaptive is more accurate", err=True
+        )
     output.raise_failures(by_entry)
     if labels:
         output.write_labels(labels, records)

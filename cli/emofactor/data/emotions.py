@@ -16,3 +16,9 @@ EMOTION_WORDS = {form: name for name, forms in FORMS.items() for form in (name, 
 
 def usual_name(label: str) -> str:
     return EMOTION_WORDS.get(label, label)
+
+
+def as_class(label: str, classes: list[str]) -> str:
+    """The class that has this label or another form of it, such as `angry` for `anger`; else the label itself."""
+    same = [name for name in classes if usual_name(name) == usual_name(label)]
+    return label if label in classes or not same else same[0]

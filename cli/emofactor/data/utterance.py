@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 CLEAN = "clean"
 CONDITIONS = ("phone", "noise", "reverb", "gsm", "traffic")  # ways to degrade speech
-COPIES = (*CONDITIONS, "crop", "speed", "channel")  # the last three only train, and are never tested
+COPIES = (*CONDITIONS, "crop", "speed", "channel", "warped")  # the last four only train, and are never tested
 # No setting is tuned on a development set, so it joins the training set.
 TRAINING_SPLITS = ("train", "training", "dev", "devel", "development", "val", "valid", "validation")
 SPLIT_NAMES = dict.fromkeys(TRAINING_SPLITS, "train") | dict.fromkeys(("test", "testing"), "test")

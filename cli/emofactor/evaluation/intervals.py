@@ -5,11 +5,15 @@ vary as much as the speakers do (Korn and Graubard, Survey Methodology 1998), an
 `correct` has one value for each recording. A recording that was tested several times gets its mean.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from emofactor.util.arrays import Array
 
 Z = 1.959964
+JACKKNIFE_GROUPS = 30
+LEAST_JACKKNIFE_GROUPS = 4
 # Few speakers cannot show how much speakers differ. They are made up to this number, and by at least one, with
 # speakers who differ by an assumed amount.
 ENOUGH_SPEAKERS = 6
@@ -36,6 +40,25 @@ def of_difference(correct: Array, other: Array, speakers: Array, classes: Array 
     centre = trials * gain / (trials + 2)  # with one more win and one more loss
     margin = Z * np.sqrt(((trials * disagreement + 2) / (trials + 2) - centre**2) / (trials + 2))
     return (100 * np.clip([min(centre - margin, gain), max(centre + margin, gain)], -1, 1)).tolist()
+
+
+def of_measure(measure: Callable[[Array], float | None], speakers: Array) -> list[float] | None:
+    """For any figure from 0 to 100, which `measure` takes of the flagged recordings. A jackknife over speakers.
+
+    None if there are too few of them, or if the figure does not exist without one of them.
+    """
+    from scipy.special import stdtrit
+
+    groups = np.unique(speakers, return_inverse=True)[1] % JACKKNIFE_GROUPS
+    count = groups.max() + 1
+    if count < LEAST_JACKKNIFE_GROUPS:
+        return None
+    figures = [measure(groups != group) for group in range(-1, count)]
+    if None in figures:
+        return None
+    whole, *without_one = np.array(figures, float)
+    margin = stdtrit(count - 1, 0.975) * np.sqrt((count - 1) * np.var(without_one))
+    return np.clip([whole - margin, whole + margin], 0, 100).tolist()
 
 
 class _Sample:

@@ -40,8 +40,7 @@ def calibration_error(log_probabilities: Array, classes: Sequence[str], labels: 
     return metrics.calibration_error(*metrics.reliability(np.exp(log_probabilities), reference))
 
 
-def alarms(log_probabilities: Array, classes: Sequence[str]) -> float:
+def alarms(probabilities: Array, classes: Sequence[str]) -> float:
     """The share of recordings whose probability of angry, fearful or sad is high."""
-    return 100 * float(
-        np.mean(np.exp(log_probabilities[:, _columns(classes, DISTRESS)]).sum(axis=1) > ALARM_PROBABILITY)
-    )
+    distress = probabilities[:, _columns(classes, DISTRESS)].sum(axis=1)
+    return 100 * float(np.mean(distress > ALARM_PROBABILITY))

@@ -36,6 +36,9 @@ class FrontEnd(Component):
 
         return pooled(self.extract, recordings())
 
+    def fetch(self) -> None:
+        """Download and load its network, if it has one."""
+
     def width(self) -> int:
         """About how many values a frame or a vector has, for the check of disk space."""
         return 4_096

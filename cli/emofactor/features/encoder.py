@@ -56,6 +56,10 @@ class Encoder(FrontEnd):
                 sums[window.row].append(moments)
         return [_pooled(np.array(parts, np.float64).sum(axis=0)) for parts in sums.values()]
 
+    def fetch(self) -> None:
+        with _LOADING:
+            _load(self.model, self.revision, self.depth)
+
     def width(self) -> int:
         return 30_000
 

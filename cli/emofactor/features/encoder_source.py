@@ -21,7 +21,7 @@ class Pinned(NamedTuple):
 
 # The encoders of the packaged models `general` and `general-large`.
 SMALL = Pinned("openai/whisper-small", "973afd24965f72e36ca33b3055d56a652f456b4d", depth=0.75)
-LARGE = Pinned("facebook/w2v-bert-2.0", "da985ba0987f70aaeb84a80f2851cfac8c697a7b", depth=16 / 24)
+LARGE = Pinned("facebook/w2v-bert-2.0", "da985ba0987f70aaeb84a80f2851cfac8c697a7b", depth=0.67)
 FIXED_REVISIONS = {encoder.model: encoder.revision for encoder in (SMALL, LARGE)}
 
 FILES = ("config.json", "preprocessor_config.json", "model*.safetensors", "model.safetensors.index.json")

@@ -40,7 +40,7 @@ FAMILIES = {
 }
 KNOWN_DIGESTS = {
     SMALL: Digests("42f833549b7ed473a0bd", "9b060473abc2506526ebe599de041554", "386eec6e8019cb7c4655d05013bcb106"),
-    LARGE: Digests(),
+    LARGE: Digests("041d0057fcab43af5ddb", "9a14a904dbdc537f0b7c70d5bab05412", "25c46b7becdcae9369649786a9ea6a2d"),
 }
 
 

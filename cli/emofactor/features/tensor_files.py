@@ -1,6 +1,7 @@
 """Reading an encoder's tensors one at a time from its safetensors files, which may be on the hub."""
 
 import json
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -54,7 +55,8 @@ def open_tensors(
         try:
             tensors = {name: tensor for file in files for name, tensor in _stored_tensors(file, rename).items()}
             total = sum(tensor.size for tensor in tensors.values())
-            with tqdm(desc=f"Fetching the encoder {model}, once", total=total, unit="B", unit_scale=True) as bar:
+            print(f"Fetching the encoder {model}, once: {total / 1e6:,.0f} MB", file=sys.stderr, flush=True)
+            with tqdm(disable=None, total=total, unit="B", unit_scale=True) as bar:
 
                 def read(name: str) -> Array:
                     content = tensors[name].read()

@@ -9,13 +9,14 @@ from emofactor.data import datadir
 from emofactor.data.files import audio_files, passed_over
 from emofactor.data.listing import Rejected
 from emofactor.data.utterance import Utterance
-from emofactor.tables import sheets, table
+from emofactor.tables import dimensions, sheets, table
 from emofactor.tables.columns import Renaming, how_to_set
 from emofactor.tables.names import Finder
-from emofactor.util.errors import UserError
+from emofactor.util.errors import UserError, raise_all
 from emofactor.util.text import read_text
 
 Entry = Utterance | Rejected
+NO_LABEL = ("na", "n/a", "-", "?")  # in lower case, as tables give their labels
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,29 @@ def expand(
     if channel:
         entries = [entry._replace(channel=channel - 1) if isinstance(entry, Utterance) else entry for entry in entries]
     return entries or [Rejected(argument, f"{argument}: it holds no recordings")]
+
+
+def labelled(
+    arguments: Iterable[str],
+    allow_pipes: bool,
+    renaming: Renaming,
+    channel: int | None,
+    config: Path | None,
+    failure: str,
+) -> list[Utterance]:
+    """All of the recordings, with their labels mapped as `config` says. Any bad entry is an error, headed `failure`."""
+    from emofactor.system import settings
+
+    own = settings.load(config)
+    entries = [
+        entry for argument in arguments for entry in expand(argument, allow_pipes, {**own.columns, **renaming}, channel)
+    ]
+    raise_all(failure, (entry.error for entry in entries if isinstance(entry, Rejected)))
+    mapping = dict.fromkeys(NO_LABEL, "") | own.labels.mapping
+    recordings = [u._replace(emotion=mapping.get(u.emotion, u.emotion)) for u in entries if isinstance(u, Utterance)]
+    if dimensions.are_ratings(u.emotion for u in recordings):
+        raise UserError("these labels are ratings, and not classes; train on them with 'emofactor run custom'")
+    return recordings
 
 
 def require_one_speaker(entries: Iterable[Entry]) -> None:

@@ -11,10 +11,10 @@ import numpy as np
 from emofactor.data.audio import Audio
 from emofactor.data.utterance import Utterance
 from emofactor.features.functionals import functionals
-from emofactor.inference.model import embed_sides
-from emofactor.inference.recording import NoSpeechError, detected_speech, opened
+from emofactor.inference.embedding import NoSpeechError, embed_whole, embedded_speech
+from emofactor.inference.recording import opened
 from emofactor.inference.repeats import Repeats
-from emofactor.models.adaptation import MAX_POOL
+from emofactor.speech.cutting import segments
 from emofactor.system.parts import Embedding
 from emofactor.system.system import System
 from emofactor.util.arrays import Array
@@ -22,13 +22,15 @@ from emofactor.util.errors import UserError, raise_all
 from emofactor.util.progress import progress_bar
 from emofactor.util.workers import Workers
 
-SEGMENTS_A_SIDE = 60  # so that one long recording does not set the baseline
+SEGMENTS_A_SIDE = 60  # more would say little more of a speaker
+MAX_POOL = 2_000  # a larger pool is sampled
 
 
 @dataclass(frozen=True)
 class Example:
     utterance: Utterance  # with its digest
     scores: Array  # calibrated
+    conversation: float  # the prior that it is
     inputs: Array  # of the back end
     functionals: Array | None = None  # of a segment, to tell whether a pool holds one speaker
 
@@ -45,6 +47,14 @@ class Pool:
         return np.array([example.scores for example in self.examples])
 
     @property
+    def conversation(self) -> Array:
+        return np.array([example.conversation for example in self.examples])
+
+    def decisions(self, system: System, scores: Array | None = None) -> Array:
+        """The class that the system gives each, from its own scores or from these."""
+        return system.log_posteriors(self.scores if scores is None else scores, self.conversation).argmax(axis=1)
+
+    @property
     def inputs(self) -> Array:
         return np.array([example.inputs for example in self.examples])
 
@@ -58,7 +68,7 @@ def listen(system: System, recordings: list[Utterance], nj: int, whole: bool) ->
     with closing(Workers(nj)) as workers, progress_bar("adapt", len(shuffled)) as show:
         results = workers.map(partial(_examples_of, system, whole), shuffled)
         for done, (recording, found) in enumerate(zip(shuffled, results, strict=True), 1):
-            if isinstance(found, NoSpeechError) or (whole and isinstance(found, UserError)):
+            if isinstance(found, NoSpeechError):
                 pool.unusable.append(str(found))
             elif isinstance(found, UserError):
                 errors.append(str(found))
@@ -77,7 +87,7 @@ def _examples_of(system: System, whole: bool, recording: Utterance) -> list[Exam
         with opened(recording) as audio:
             if not whole:
                 return _segments(system, audio)
-            embedding = embed_sides(system, audio, one_side=True)[None]
+            embedding = embed_whole(system, audio)
             return [_example(system, recording._replace(digest=audio.digest()), embedding)]
     except UserError as error:
         return error
@@ -86,26 +96,27 @@ def _examples_of(system: System, whole: bool, recording: Utterance) -> list[Exam
 def _segments(system: System, audio: Audio) -> list[Example]:
     chosen = []
     counts: Counter[int] = Counter()
-    for segment in detected_speech(audio, by_speaker=True):
-        counts[segment.side] += 1
-        if counts[segment.side] <= SEGMENTS_A_SIDE:
-            chosen.append(segment)
-        if min(counts.values()) > SEGMENTS_A_SIDE:
+    for found in embedded_speech(system, audio, segments):
+        counts[found.speech.side] += 1
+        if counts[found.speech.side] <= SEGMENTS_A_SIDE:
+            chosen.append(found)
+        if min(counts.values()) >= SEGMENTS_A_SIDE:
             break
     digest = audio.digest()
     examples = []
-    for segment in sorted(chosen, key=lambda segment: segment.side):
+    for segment, embedding in sorted(chosen, key=lambda found: found.speech.side):
         place = audio.utterance._replace(
             start=round(segment.start, 2),  # as a suggestion prints them
             end=round(segment.end, 2),
             channel=segment.side if len(counts) > 1 else audio.utterance.channel,
             digest=digest,
         )
-        signal = segment.signal
-        examples.append(_example(system, place, system.embed(signal), functionals(signal)))
+        examples.append(_example(system, place, embedding, functionals(segment.signal)))
     return examples
 
 
 def _example(system: System, utterance: Utterance, embedding: Embedding, functionals: Array | None = None) -> Example:
     vectors = system.vectors(embedding)
-    return Example(utterance, system.scale * system.score(vectors).raw[0], system.inputs(vectors)[0], functionals)
+    scores = system.score(vectors)
+    inputs = system.inputs(vectors)[0]
+    return Example(utterance, system.scale * scores.raw[0], float(scores.conversation[0]), inputs, functionals)

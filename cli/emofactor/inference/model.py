@@ -1,8 +1,7 @@
 """A saved model: its systems, on new recordings."""
 
 import os
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
 from io import IOBase
 from pathlib import Path
 
@@ -11,29 +10,26 @@ import numpy as np
 from emofactor.data.audio import Audio
 from emofactor.data.selection import audio_number
 from emofactor.data.utterance import DIMENSIONS, Utterance
+from emofactor.inference.deciding import Decider, Prediction
+from emofactor.inference.embedding import NoSpeechError, embed_whole
 from emofactor.inference.profile import Profile
-from emofactor.inference.recording import Recording, detected_speech, opened
+from emofactor.inference.recording import Recording, opened
 from emofactor.inference.repeats import Repeats
-from emofactor.inference.segments import ScoredSegment, score_segments
-from emofactor.inference.speaker_embedding import encoder_part, speaker_embedding
+from emofactor.inference.scoring import Scorer, Side
+from emofactor.inference.speaker_embedding import ENCODER, encoder_part, speaker_embedding
 from emofactor.inference.timeline import Segment, timeline_of
+from emofactor.models.factors import Enrolment
+from emofactor.models.speaker_norm import ENROLMENT_RECORDINGS
 from emofactor.speech import segmentation
 from emofactor.store import archive
-from emofactor.system.parts import Embedding
 from emofactor.system.stored import read_model
 from emofactor.system.system import System
 from emofactor.util.arrays import Array
 from emofactor.util.errors import UserError, raise_all
 from emofactor.util.resources import model_file
 
-
-@dataclass(frozen=True)
-class Prediction:
-    emotion: str  # empty if the model was trained on ratings alone
-    probabilities: dict[str, float]
-    language: str | None = None  # a two-level model's
-    familiarity: float | None = None  # 1 for audio like its training set; towards 0.25 the probabilities flatten
-    dimensions: dict[str, float] | None = None  # such as arousal and valence, if the model was trained on them
+# The fingerprints of `general` in earlier releases. Their profiles hold the same encoder's vector, and stay valid.
+EARLIER_GENERAL = ("2eabbce8b08486629ddc",)
 
 
 class Model:
@@ -52,7 +48,7 @@ class Model:
         self.rater = systems.get(DIMENSIONS)
         self.emotions = self.system.classes if "none" in systems else []
         self.dimensions = self.rater.classes if self.rater else []
-        self._for_profiles = self.system if self.system.corrects_for_profiles else systems.get("enrolled")
+        self._for_profiles = systems.get("enrolled") or (self.system if self.system.enrols_by_factors else None)
         obstacles = [part.front_end.obstacle() for part in self.system.parts]
         raise_all(f"{path} cannot be used here", filter(None, obstacles))
 
@@ -66,14 +62,18 @@ class Model:
     ) -> Prediction:
         """One emotion for all of the speech. Different speakers on different channels need a `channel` (from 1)."""
         with opened(recording, sample_rate, channel) as audio:
-            return self.predictions_of(audio, profile, one_side=True)[None]
+            (side,) = self.sides_of(audio, profile, one_side=True)
+        decider = self.decider(profile)
+        return decider.prediction(side, decider.of_side(side))
 
     def predict_channels(
         self, recording: Recording, profile: Profile | None = None, *, sample_rate: int | None = None
     ) -> dict[int | None, Prediction]:
         """By channel (from 1) if the channels carry different speakers; else the one prediction, under None."""
         with opened(recording, sample_rate) as audio:
-            return self.predictions_of(audio, profile)
+            sides = self.sides_of(audio, profile)
+        decider = self.decider(profile)
+        return {side.channel: decider.prediction(side, decider.of_side(side)) for side in sides}
 
     def timeline(
         self,
@@ -85,7 +85,9 @@ class Model:
     ) -> list[Segment]:
         """Each segment on each speaker's channel, or on the one given (from 1)."""
         with opened(recording, sample_rate, channel) as audio:
-            return self.timeline_of(audio, profile)
+            sides = self.sides_of(audio, profile, timeline=True)
+        decider = self.decider(profile)
+        return timeline_of(decider, sides, list(map(decider.of_side, sides)))
 
     def enroll(
         self, recordings: Iterable[Recording], channel: int | None = None, *, sample_rate: int | None = None
@@ -95,7 +97,7 @@ class Model:
         if is_one_recording or not isinstance(recordings, Iterable):
             raise UserError("enroll takes a list of recordings")
         system = self._system_for_profiles()
-        segmentation.fetch()  # or every recording would report that it is missing
+        self.fetch()  # or every recording would report that a network is missing
         embeddings = []
         problems = []
         repeats = Repeats()
@@ -103,7 +105,7 @@ class Model:
             try:
                 with opened(recording, sample_rate, channel) as audio:
                     self._require_neutral(audio.utterance)
-                    embedding = embed_sides(system, audio, one_side=True)[None]
+                    embedding = embed_whole(system, audio)
                     if not repeats.is_repeat(audio.utterance, audio.digest()):
                         embeddings.append(embedding)
             except UserError as error:
@@ -118,24 +120,32 @@ class Model:
 
     # What follows serves the commands, which open a recording themselves.
 
-    def predictions_of(
-        self, audio: Audio, profile: Profile | None, one_side: bool = False
-    ) -> dict[int | None, Prediction]:
-        system = self._system(profile)
-        sides = embed_sides(system, audio, one_side or profile is not None)  # a profile is one speaker's
-        return {channel: self._prediction(system, embedding, profile) for channel, embedding in sides.items()}
+    def fetch(self, timeline: bool = False) -> None:
+        """Download the networks that it needs, if they are missing."""
+        segmentation.fetch()
+        for front_end in [part.front_end for part in self.system.parts] + ([ENCODER] if timeline else []):
+            front_end.fetch()
 
-    def timeline_of(self, audio: Audio, profile: Profile | None) -> list[Segment]:
-        with_familiarity = self._system(profile).familiarity is not None
-        return timeline_of(self.segments_of(audio, profile), self.emotions, self.dimensions, with_familiarity)
-
-    def segments_of(
-        self, audio: Audio, profile: Profile | None = None, watch: Callable[[Array], object] = lambda block: None
-    ) -> list[list[ScoredSegment]]:
-        """For each side of the recording."""
+    def sides_of(
+        self, audio: Audio, profile: Profile | None = None, timeline: bool = False, one_side: bool = False
+    ) -> list[Side]:
         system = self._system(profile)
-        speech = detected_speech(audio, by_speaker=True, one_side=profile is not None, watch=watch)
-        return score_segments(speech, system, profile.enrolment if profile else None, self.rater)
+        enrolment = profile.enrolment if profile and system is not self.system else None
+        one_side = one_side or profile is not None  # a profile is one speaker's
+        sides = Scorer(system, self.rater, enrolment).sides(audio, timeline, one_side)
+        if timeline and not any(side.timeline_rows for side in sides):
+            raise NoSpeechError(
+                f"{audio.utterance.where}: each segment of speech in it is too short, or overlaps another"
+            )
+        return sides
+
+    def decider(self, profile: Profile | None = None) -> Decider:
+        system = self._system(profile)
+        enrolment = None
+        if profile and system is self.system:
+            scores = system.score([np.asarray(mean)[None] for mean in profile.enrolment])
+            enrolment = Enrolment(system.scale * scores.raw[0], profile.recordings or ENROLMENT_RECORDINGS)
+        return Decider(system, self.emotions, self.dimensions, enrolment, is_enrolled=profile is not None)
 
     def was_trained_on(self, audio: Audio) -> bool:
         """Whether this very audio was in its training set, so that its result says nothing of the model."""
@@ -151,20 +161,14 @@ class Model:
         if not self.emotions:
             raise UserError(f"{self.path} predicts only {', '.join(self.dimensions)}; {purpose} needs emotions")
 
-    def _prediction(self, system: System, embedding: Embedding, profile: Profile | None) -> Prediction:
-        enrolment = profile.enrolment if profile else None
-        scores = system.score(system.vectors(embedding, enrolment), enrolment=enrolment)
-        probabilities = []
-        if self.emotions:
-            probabilities = np.exp(scores.log_probabilities(system.scale, self.emotions)[0]).tolist()
-        ratings = self.rater.score(self.rater.vectors(embedding)).raw[0].tolist() if self.rater else []
-        return Prediction(
-            emotion=self.emotions[np.argmax(probabilities)] if probabilities else "",
-            probabilities=dict(zip(self.emotions, probabilities, strict=True)),
-            language=scores.languages[0] if scores.languages else None,
-            familiarity=float(scores.familiarity[0]) if system.familiarity else None,
-            dimensions=dict(zip(self.dimensions, ratings, strict=True)) or None,
-        )
+    def require_factors(self, purpose: str) -> None:
+        self.require_emotions(purpose)
+        if not self.system.factors:
+            raise UserError(f"{self.path} is a two-level model; {purpose} needs general, or a light or encoder model")
+
+    def owns(self, profile: Profile) -> bool:
+        is_general = self.path == model_file("general", packaged=True)
+        return profile.model == self.fingerprint or (is_general and profile.model in EARLIER_GENERAL)
 
     def _require_neutral(self, utterance: Utterance) -> None:
         if utterance.emotion not in ("", "neutral", self.neutral):
@@ -187,17 +191,6 @@ class Model:
                 f"a profile comes from enroll() or load_profile(), and this is of type {type(profile).__name__};"
                 " the rate of an array is given as sample_rate="
             )
-        if profile.model != self.fingerprint:
+        if not self.owns(profile):
             raise UserError(f"the profile was made for another model than {self.path}; enroll the speaker again")
         return self._system_for_profiles()
-
-
-def embed_sides(system: System, audio: Audio, one_side: bool) -> dict[int | None, Embedding]:
-    """All of its speech: by channel (from 1) if the channels carry different speakers, and else under None."""
-    sums: dict[int, Embedding] = {}
-    for window in detected_speech(audio, one_side=one_side):
-        embedding = system.embed(window.signal)
-        sums[window.side] = sums[window.side] + embedding if window.side in sums else embedding
-    if len(sums) == 1:
-        return {None: next(iter(sums.values()))}
-    return {side + 1: sums[side] for side in sorted(sums)}

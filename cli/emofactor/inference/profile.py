@@ -21,10 +21,10 @@ class Profile:
     def load(cls, path: Path) -> "Profile":
         header, tree = archive.read(path, "profile")
         enrolment = [part["mean"] if "mean" in part else Stats(**part) for part in numbered(tree)]
-        return cls(header.fingerprint, enrolment)
+        return cls(header.fingerprint, enrolment, header.settings.get("recordings", 0))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         refuse_existing(Path(path))
         parts = [part if isinstance(part, Stats) else {"mean": part} for part in self.enrolment]
-        header = archive.Header("profile", self.model, description="a speaker's profile")
-        archive.write(Path(path), header, to_tree(parts))
+        header = archive.Header("profile", self.model, {"recordings": self.recordings}, "a speaker's profile")
+        archive.write(Path(path), header, to_tree(parts), private=True)  # it describes a person

@@ -1,8 +1,8 @@
-"""Opening what a user gives a model (a path, a binary file object or an array), and insisting on speech in it."""
+"""Opening what a user gives a model (a path, a binary file object or an array)."""
 
 import numbers
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, BinaryIO
 
@@ -11,24 +11,10 @@ from emofactor.audio.decode import array_stream, open_stream
 from emofactor.audio.source import name_of
 from emofactor.data.audio import Audio
 from emofactor.data.utterance import Utterance
-from emofactor.speech.cutting import segments, windows
-from emofactor.speech.detector import speech_frames
-from emofactor.speech.finding import Speech
-from emofactor.speech.pauses import FRAME_RATE
-from emofactor.speech.speakers import speaker_marks
 from emofactor.util.arrays import Array
 from emofactor.util.errors import UserError
 
 Recording = str | os.PathLike[str] | Utterance | BinaryIO | Array
-SURE_SECONDS = 1.1  # in less sound than this, margins included, the detector can miss a word
-
-
-class NoSpeechError(UserError):
-    """The recording, or the chosen channel, holds nothing to score."""
-
-
-class ChannelsError(UserError):
-    """The channels carry different speakers, and none was chosen."""
 
 
 @contextmanager
@@ -69,47 +55,3 @@ def as_utterance(recording: Any, channel: int | None = None) -> Utterance:
     if not isinstance(channel, numbers.Integral) or channel < 1:
         raise UserError(f"a channel is a whole number from 1 (the left), not {channel!r}")
     return recording._replace(channel=int(channel) - 1)
-
-
-def detected_speech(
-    audio: Audio,
-    by_speaker: bool = False,
-    one_side: bool = False,
-    watch: Callable[[Array], object] = lambda block: None,
-) -> Iterator[Speech]:
-    """Its windows or, `by_speaker`, its segments. Raises NoSpeechError if there are none.
-
-    With `one_side`, different speakers on different channels raise ChannelsError.
-    """
-    most_sound = 0
-    any_speech = False
-
-    def detector(signal: Array, sound: Array) -> Array:
-        nonlocal most_sound, any_speech
-        marks = speaker_marks(signal, sound) if by_speaker else speech_frames(signal, sound)
-        most_sound = max(most_sound, sound.sum() or len(sound))  # a short vowel can be as steady as noise
-        any_speech |= bool(marks.any())
-        return marks
-
-    where = audio.utterance.where
-    sides = set()
-    for speech in audio.speech(detector, segments if by_speaker else windows, watch):
-        sides.add(speech.side)
-        if one_side and len(sides) > 1:
-            raise ChannelsError(
-                f"{where}: its channels carry different people; choose one with --channel (1 is the left)"
-            )
-        yield speech
-    if not sides and by_speaker and any_speech:
-        raise NoSpeechError(f"{where}: each segment of speech in it is too short, or overlaps another")
-    if not sides:
-        raise NoSpeechError(f"{where}: {_why_no_speech(audio, most_sound / FRAME_RATE or audio.seconds)}")
-
-
-def _why_no_speech(audio: Audio, sound_seconds: float) -> str:
-    channel = audio.utterance.channel
-    if sound_seconds < SURE_SECONDS:
-        return f"it is too short ({sound_seconds:.2f} s of sound); give a few words or more"
-    if channel is not None and audio.stream.channels > 1:
-        return f"no speech was found on channel {channel + 1}, only silence, crosstalk or other sounds"
-    return "no speech was found in it, only silence, noise, music or other sounds"

@@ -5,31 +5,44 @@ from dataclasses import asdict
 
 from emofactor.data.listing import Rejected
 from emofactor.data.utterance import Utterance
+from emofactor.inference import batch
+from emofactor.inference.deciding import Decider
+from emofactor.inference.inputs import Entry
 from emofactor.inference.model import Model
 from emofactor.inference.output import Record
 from emofactor.inference.profile import Profile
-from emofactor.inference.recording import opened
-from emofactor.util.errors import UserError
+from emofactor.inference.timeline import timeline_of
+from emofactor.util.arrays import Array
 
 log = logging.getLogger(__name__)
 
 
-def records_of(model: Model, profile: Profile | None, timeline: bool, entry: Utterance | Rejected) -> list[Record]:
-    """One for each channel or segment; or one with the error."""
-    if isinstance(entry, Rejected):
-        return [asdict(entry)]
-    try:
-        with opened(entry) as audio:
-            if timeline:
-                results = [asdict(segment) for segment in model.timeline_of(audio, profile)]
-            else:
-                predictions = model.predictions_of(audio, profile)
-                results = [asdict(found) | {"channel": channel} for channel, found in predictions.items()]
-            if model.was_trained_on(audio):
-                log.warning("%s was in the model's training set, so its result is no test of the model", entry.where)
-    except UserError as error:
-        results = [{"error": str(error)}]
-    return [_place(entry) | _stated(result) for result in results]
+def records_of(
+    model: Model, entries: list[Entry], profile: Profile | None, timeline: bool, adaptive: bool, nj: int
+) -> list[list[Record]]:
+    """For each entry, a record for each channel or segment; or one with the error."""
+    utterances = [entry for entry in entries if isinstance(entry, Utterance)]
+    results = batch.score_all(model, utterances, nj, profile, timeline)
+    note = batch.trained_on_note(results)
+    if note:
+        log.warning("%s", note)
+    decider = model.decider(profile)
+    decided = zip(results, batch.decide(decider, results, adaptive), strict=True)
+    records = (_records(decider, result, probabilities, timeline, adaptive) for result, probabilities in decided)
+    return [[asdict(entry)] if isinstance(entry, Rejected) else next(records) for entry in entries]
+
+
+def _records(
+    decider: Decider, result: batch.Result, probabilities: list[Array], timeline: bool, adaptive: bool
+) -> list[Record]:
+    if result.error:
+        fields: list[Record] = [{"error": str(result.error)}]
+    elif timeline:
+        fields = [asdict(segment) for segment in timeline_of(decider, result.sides, probabilities, adaptive)]
+    else:
+        sides = zip(result.sides, probabilities, strict=True)
+        fields = [asdict(decider.prediction(side, own)) | {"channel": side.channel} for side, own in sides]
+    return [_place(result.utterance) | _stated(own) for own in fields]
 
 
 def _place(utterance: Utterance) -> Record:

@@ -1,13 +1,14 @@
 """Which segments of a user's recordings are most worth labelling."""
 
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from emofactor.data.utterance import Utterance
+from emofactor.inference.embedding import SURE_SECONDS, embed_whole
 from emofactor.inference.listening import Pool, listen
 from emofactor.inference.model import Model
-from emofactor.inference.recording import SURE_SECONDS, detected_speech, opened
+from emofactor.inference.recording import opened
 from emofactor.models import adaptation
 from emofactor.util.errors import UserError
 from emofactor.util.text import csv_text
@@ -29,12 +30,15 @@ def suggest(model: Model, recordings: list[Utterance], count: int, nj: int) -> l
     long = [own for own in examples if (own.utterance.end or 0) - own.utterance.start >= SURE_SECONDS]
     if len(long) >= count:  # nobody can label a syllable
         examples = long
-    is_usable = cache(_is_usable_alone)
+    is_usable = cache(partial(_is_usable_alone, model))
     while True:
         chosen = [examples[row] for row in adaptation.suggest(Pool(examples).scores, count)]
         refused = {own.utterance for own in chosen if not is_usable(own.utterance)}
         if not refused:
-            return [Suggestion(own.utterance, model.emotions[own.scores.argmax()]) for own in chosen]
+            guesses = Pool(chosen).decisions(model.system)
+            return [
+                Suggestion(own.utterance, model.emotions[guess]) for own, guess in zip(chosen, guesses, strict=True)
+            ]
         examples = [own for own in examples if own.utterance not in refused]
 
 
@@ -48,10 +52,10 @@ def as_csv(suggestions: list[Suggestion]) -> str:
     return csv_text(rows)
 
 
-def _is_usable_alone(segment: Utterance) -> bool:
+def _is_usable_alone(model: Model, segment: Utterance) -> bool:
     """Its label comes back without the rest of the recording, where the detector may find no speech in it."""
     try:
         with opened(segment) as audio:
-            return bool(list(detected_speech(audio, one_side=True)))
+            return bool(embed_whole(model.system, audio))
     except UserError:
         return False

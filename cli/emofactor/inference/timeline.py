@@ -1,11 +1,13 @@
-"""Speakers and emotions along a recording."""
+"""Speakers and emotions along a recording. Together, its rows agree with the prediction for the whole."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from emofactor.inference.clustering import speakers
-from emofactor.inference.segments import ScoredSegment, column
+from emofactor.inference.deciding import Decider
+from emofactor.inference.scoring import Side, column
+from emofactor.models.calibration import log_softmax
 from emofactor.speech.cutting import MAX_GAP_SECONDS
 from emofactor.util.arrays import Array
 
@@ -13,6 +15,8 @@ NEIGHBOURS = 2
 NEIGHBOUR_WEIGHT = 0.5
 FADE_SECONDS = 5.0
 SCRAP_SECONDS = 0.7
+AGREEMENT_STEPS = 30
+TINY = 1e-300
 
 
 @dataclass(frozen=True)
@@ -27,35 +31,60 @@ class Segment:
     dimensions: dict[str, float] | None = None
 
 
-def timeline_of(
-    sides: list[list[ScoredSegment]], emotions: list[str], dimensions: list[str], with_familiarity: bool
-) -> list[Segment]:
-    """In the order of time. Speakers on different sides are different speakers."""
+def timeline_of(decider: Decider, sides: list[Side], wholes: list[Array], adaptive: bool = False) -> list[Segment]:
+    """In the order of time. `wholes` are the probabilities of each side's prediction, `adaptive` or not."""
     rows = []
-    for side, scored in enumerate(sides):
-        who = speakers(column(scored, "speaker_embedding"), column(scored, "seconds"))
-        starts = column(scored, "start")
-        ends = column(scored, "end")
-        probabilities = with_context(starts, ends, who, column(scored, "probabilities")[:, : len(emotions)])
-        ratings = with_context(starts, ends, who, column(scored, "ratings"))
-        own = [
-            Segment(
-                start=segment.start,
-                end=segment.end,
-                channel=segment.channel,
-                emotion=emotions[probabilities[row].argmax()] if emotions else "",
-                probabilities=dict(zip(emotions, probabilities[row].tolist(), strict=True)),
-                familiarity=segment.familiarity if with_familiarity else None,
-                speaker=f"{side}/{who[row]}",
-                dimensions=dict(zip(dimensions, ratings[row].tolist(), strict=True)) or None,
-            )
-            for row, segment in enumerate(scored)
-        ]
-        rows += _without_scraps(own)
+    for side, whole in zip(sides, wholes, strict=True):
+        if side.timeline_rows:
+            rows += _without_scraps(_rows_of(decider, side, whole, adaptive))
     rows.sort(key=lambda row: (row.start, row.end, row.channel))
     in_order = dict.fromkeys(row.speaker for row in rows)
     names = {speaker: f"speaker{number}" for number, speaker in enumerate(in_order, 1)}
     return [replace(row, speaker=names[row.speaker]) for row in rows]
+
+
+def _rows_of(decider: Decider, side: Side, whole: Array, adaptive: bool) -> list[Segment]:
+    segments = side.timeline_rows
+    seconds = column(segments, "seconds")
+    who = speakers(column(segments, "speaker_embedding"), seconds)
+    starts = column(segments, "start")
+    ends = column(segments, "end")
+    probabilities = with_context(starts, ends, who, decider.within_recording(segments, who))
+    if decider.emotions and not side.whole:
+        probabilities = _with_mean_of(whole, probabilities, seconds)
+    elif decider.emotions and (adaptive or whole.argmax() not in probabilities.argmax(axis=1)):
+        probabilities = _with_mean_scores_of(whole, probabilities, seconds)
+    ratings = with_context(starts, ends, who, column(segments, "ratings"))
+    rows = []
+    for row, segment in enumerate(segments):
+        found = decider.described(probabilities[row], ratings[row], segment.familiarity)
+        rows.append(
+            Segment(
+                start=segment.start,
+                end=segment.end,
+                channel=segment.channel,
+                emotion=found.emotion,
+                probabilities=found.probabilities,
+                familiarity=found.familiarity,
+                speaker=f"{side.channel}/{who[row]}",  # those on different sides are different speakers
+                dimensions=found.dimensions,
+            )
+        )
+    return rows
+
+
+def _with_mean_of(whole: Array, probabilities: Array, seconds: Array) -> Array:
+    """One shift of all rows' scores, such that their probabilities average to the prediction's."""
+    for _ in range(AGREEMENT_STEPS):
+        probabilities = probabilities * whole / (np.average(probabilities, axis=0, weights=seconds) + TINY)
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
+    return probabilities
+
+
+def _with_mean_scores_of(whole: Array, probabilities: Array, seconds: Array) -> Array:
+    """For a side that was scored at once: the shift that makes the rows' scores average to the prediction's."""
+    scores = np.log(probabilities + TINY)
+    return np.exp(log_softmax(scores + np.log(whole + TINY) - np.average(scores, axis=0, weights=seconds)))
 
 
 def _without_scraps(segments: list[Segment]) -> list[Segment]:

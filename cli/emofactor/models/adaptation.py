@@ -1,33 +1,31 @@
-"""Adapting a model to a user's recordings: a linear correction on top of its calibrated scores and scaled vectors."""
+"""Adapting a model to a user's labels: a linear correction on top of its calibrated scores and scaled vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from emofactor.models import ridge
 from emofactor.models.calibration import fit_scale
 from emofactor.models.linear import Linear
-from emofactor.models.speaker_norm import UNSEEN_NEUTRAL_SHARE
 from emofactor.util.arrays import Array
 from emofactor.util.errors import UserError
 
-ALARM_SHARE = 0.22  # this much of a pool is called emotional: a little more than the fifth that is taken to be
-MIN_POOL = 40
-MAX_POOL = 2_000  # a larger pool is sampled
 MIN_NEW_CLASS_LABELS = 2
 FOLDS = 10
-ROUNDS = 3
 
 # Penalties are shares of a vector's squared length, and targets are multiples of the scores' spread.
-POOL_PENALTY = 1.0
-POOL_TARGET = 1.7
 LABEL_PENALTY = 0.1
 LABEL_TARGET = 4.5
 
 SCORES_SHARE = 0.3  # the scores are inputs too, with this share of the vectors' variance: a new class mixes old ones
+MOST_RESCALING = 2.0
 STRENGTHS = (1.0, 0.5, 0.25)  # the first that does no harm is taken
-PROFILE_NEUTRAL_SHARE = 0.15
+
+# Labels of one class cannot show what is lost on the others, so they change as little as they can.
+ONE_CLASS_PENALTY = 1.0
+ONE_CLASS_LEAD = 0.5  # in log odds: the lead over the next class that the labelled recordings are moved towards
 
 
 @dataclass(frozen=True)
@@ -41,9 +39,20 @@ class Correction:
         return _centred(scores) @ self.mixing + vectors @ self.weights + self.bias
 
 
+class Labelled(NamedTuple):
+    """A user's recordings, as the model sees them."""
+
+    scores: Array  # (recording, the model's class), calibrated
+    vectors: Array  # (recording, column)
+    labels: Sequence[str]
+    speakers: Sequence[str] | None
+    decide: Callable[[Array], Array]  # their scores -> the class that the model gives each
+    is_new: Array  # flags for those that the model has not learnt from; only they can measure it
+
+
 @dataclass(frozen=True)
 class Trial:
-    """Mean recall on the user's labels, from 0 to 1. `after` is cross-validated, at the strength that was taken."""
+    """Mean recall on the user's new labels, from 0 to 1. `after` is cross-validated, at the strength that was taken."""
 
     before: float
     after: float
@@ -54,80 +63,68 @@ class Trial:
         return self.after >= self.before
 
 
-def baseline(scores: Array, neutral: int, alarm_share: float = ALARM_SHARE) -> Array:
-    """What to subtract from the scores of ordinary speech, so that no emotion is favoured and most is neutral."""
-    usual = np.median(scores, axis=0)
-    usual[neutral] -= np.quantile(_margins(scores - usual, neutral), 1 - alarm_share)
-    return usual
-
-
-def without_labels(
-    scores: Array, vectors: Array, classes: Sequence[str], neutral: str, alarm_share: float = ALARM_SHARE
-) -> Correction:
-    """From a pool of mostly ordinary speech of many speakers.
-
-    The calm part of the pool is pulled to its median, and the rest towards the emotion that it resembles.
-    """
-    if neutral not in classes:
-        raise UserError(f"the model has no class '{neutral}', so it can be adapted only with labels")
-    if len(scores) < MIN_POOL:
-        raise UserError(
-            f"there is too little speech to adapt without labels: {len(scores)} segments, and the least is {MIN_POOL}"
-        )
-    rows = np.sort(np.random.default_rng(0).permutation(len(scores))[:MAX_POOL])
-    scores = _centred(scores[rows])
-    median = np.median(scores, axis=0)
-    plain = scores - median
-    column = list(classes).index(neutral)
-    one_hot = np.eye(len(classes))
-    regression = _Regression(vectors[rows], POOL_PENALTY, classes=np.zeros(len(rows), int))
-    folds = regression.clusters()
-
-    held_out = plain
-    for _ in range(ROUNDS):
-        margins = _margins(held_out, column)
-        emotional = margins > np.quantile(margins, 1 - alarm_share)
-        nearest = np.where(one_hot[column], -np.inf, held_out).argmax(axis=1)
-        towards_emotion = POOL_TARGET * plain.std() * (one_hot[nearest] - one_hot[column])
-        targets = np.where(emotional[:, None], towards_emotion, -plain)
-        targets -= targets.mean(axis=0)
-        held_out = plain + regression.held_out(targets, folds)
-    fitted = regression.fit(targets)
-    threshold = np.quantile(_margins(held_out, column), 1 - alarm_share)
-    return Correction(list(classes), one_hot, fitted.weights, fitted.bias + one_hot[column] * threshold - median)
-
-
-def with_labels(
-    scores: Array, vectors: Array, classes: Sequence[str], labels: Sequence[str], speakers: Sequence[str] | None = None
-) -> tuple[Correction, Trial]:
-    """Ridge regression on what the scores get wrong. If the trial is not accepted, the correction changes nothing."""
-    widened = [*classes, *_new_classes(labels, classes)]
-    numbers = np.array([widened.index(label) for label in labels])
-    scores = _centred(scores)
+def with_labels(known: Labelled, classes: Sequence[str]) -> tuple[Correction, Trial]:
+    """Ridge regression on what the scores get wrong. The correction is of no use unless the trial is accepted."""
+    widened = [*classes, *_new_classes(known.labels, classes)]
+    numbers = np.array([widened.index(label) for label in known.labels])
+    if len(set(numbers)) == 1:
+        return _with_one_class(known, widened, numbers)
+    scores = _centred(known.scores)
     unchanged = np.eye(len(classes), len(widened))
     plain = scores @ unchanged
     targets = LABEL_TARGET * (scores.std() or 1) * np.eye(len(widened))[numbers] - plain
-    gain = np.sqrt(SCORES_SHARE * vectors.var(axis=0).sum() / (scores.var(axis=0).sum() or 1))
-    regression = _Regression(np.hstack([gain * scores, vectors], dtype=np.float32), LABEL_PENALTY, numbers)
+    gain = np.sqrt(SCORES_SHARE * known.vectors.var(axis=0).sum() / (scores.var(axis=0).sum() or 1))
+    regression = _Regression(np.hstack([gain * scores, known.vectors], dtype=np.float32), LABEL_PENALTY, numbers)
 
-    folds, by_speaker = _folds(numbers, speakers)
+    folds, by_speaker = _folds(numbers, known.speakers)
     change = regression.held_out(targets, folds)
-    fitted = regression.fit(targets)
-    mixing, weights = np.split(fitted.weights, [len(classes)])
     for strength in STRENGTHS:
         held_out = plain + strength * change
-        trial = Trial(_mean_recall(scores, numbers), _mean_recall(held_out, numbers), by_speaker)
+        trial = _trial(known, numbers, held_out.argmax(axis=1), by_speaker)
         if trial.accepted:
-            scale = fit_scale(held_out, numbers)
-            correction = Correction(
-                classes=widened,
-                mixing=scale * (unchanged + strength * gain * mixing),
-                weights=scale * strength * weights,
-                bias=scale * strength * fitted.bias,
-            )
-            return correction, trial
-    zeros = np.zeros((vectors.shape[1], len(classes)), np.float32)
-    return Correction(list(classes), np.eye(len(classes)), zeros, zeros[0]), trial
+            break
+    fitted = regression.fit(targets)
+    mixing, weights = np.split(fitted.weights, [len(classes)])
+    # A few labels say little of the scale, so it stays near the one that keeps the spread of the scores.
+    same_spread = (plain.std() or 1) / (held_out.std() or 1)
+    scale = fit_scale(held_out[known.is_new], numbers[known.is_new])
+    scale = np.clip(scale, same_spread / MOST_RESCALING, same_spread * MOST_RESCALING)
+    correction = Correction(
+        classes=widened,
+        mixing=scale * (unchanged + strength * gain * mixing),
+        weights=scale * strength * weights,
+        bias=scale * strength * fitted.bias,
+    )
+    return correction, trial
+
+
+def _with_one_class(known: Labelled, classes: list[str], numbers: Array) -> tuple[Correction, Trial]:
+    """Such as false alarms. Without a bias, the change fades for speech that is unlike the labelled recordings."""
+    scores = _centred(known.scores)
+    label = numbers[0]
+    targets = -np.maximum(scores + ONE_CLASS_LEAD - scores[:, [label]], 0)  # lowers each class that beats the label
+    targets[:, label] = 0
+    squared_length = float(np.square(known.vectors).sum(axis=1).mean())
+
+    def weights_of(rows: Array) -> Array:
+        """With each row also mirrored, the regression passes through 0."""
+        vectors = np.concatenate([known.vectors[rows], -known.vectors[rows]])
+        mirrored = np.concatenate([targets[rows], -targets[rows]])
+        return ridge.solve(vectors, mirrored, np.ones(len(vectors)), 2 * ONE_CLASS_PENALTY, squared_length).weights
+
+    folds, by_speaker = _folds(numbers, known.speakers)
+    held_out = scores.copy()
+    for fold in np.unique(folds):
+        held_out[folds == fold] += known.vectors[folds == fold] @ weights_of(folds != fold)
+    weights = weights_of(np.arange(len(scores)))
+    correction = Correction(classes, np.eye(len(classes)), weights, np.zeros(len(classes)))
+    return correction, _trial(known, numbers, known.decide(held_out), by_speaker)
+
+
+def _trial(known: Labelled, numbers: Array, decisions: Array, by_speaker: bool) -> Trial:
+    new = known.is_new
+    before = _mean_recall(known.decide(known.scores)[new], numbers[new])
+    return Trial(before, _mean_recall(decisions[new], numbers[new]), by_speaker)
 
 
 def suggest(scores: Array, count: int) -> Array:
@@ -142,26 +139,15 @@ def suggest(scores: Array, count: int) -> Array:
     return rows[typical[largest_first]]
 
 
-def usual_neutral(neutral_scores: Array) -> Array:
-    """What a profile is compared with. To a model, new neutral speech looks less neutral than what it learnt from."""
-    return UNSEEN_NEUTRAL_SHARE * _centred(neutral_scores).mean(axis=0)
-
-
-def profile_offset(enrolled: Array, usual: Array, neutral: int, weight: float) -> Array:
-    """What to subtract from a speaker's scores. `enrolled` is the mean over their neutral recordings.
-
-    It tells well which emotion the speaker resembles, and `weight` of that is removed. On a new corpus, however, all
-    speech looks less neutral than `usual`. Removing that turns mild emotions neutral, so little of it is removed.
-    """
-    offset = enrolled - usual
-    offset = offset - np.delete(offset, neutral, axis=-1).mean(axis=-1, keepdims=True)
-    return offset * np.where(np.arange(offset.shape[-1]) == neutral, PROFILE_NEUTRAL_SHARE, weight)
-
-
 def _new_classes(labels: Sequence[str], classes: Sequence[str]) -> list[str]:
     names, counts = np.unique(labels, return_counts=True)
-    if len(names) < 2:
-        raise UserError("adapting with labels needs two or more emotions; without the labels, it needs none")
+    if len(labels) < 2:
+        raise UserError("adapting with labels needs two or more labelled recordings")
+    if len(names) == 1 and names[0] not in classes:
+        raise UserError(
+            f"the only label is '{names[0]}', and a new emotion needs labels of another one beside it;"
+            f" the model knows {', '.join(classes)}"
+        )
     rare = [f"'{name}'" for name in names[counts < MIN_NEW_CLASS_LABELS] if name not in classes]
     if rare:
         raise UserError(
@@ -176,16 +162,12 @@ def _centred(scores: Array) -> Array:
     return scores - scores.mean(axis=1, keepdims=True)
 
 
-def _margins(scores: Array, neutral: int) -> Array:
-    return np.delete(scores, neutral, axis=1).max(axis=1) - scores[:, neutral]
-
-
 def _balancing(numbers: Array) -> Array:
     return 1 / np.bincount(numbers)[numbers]
 
 
-def _mean_recall(scores: Array, numbers: Array) -> float:
-    return round(float(np.average(scores.argmax(axis=1) == numbers, weights=_balancing(numbers))), 6)
+def _mean_recall(decisions: Array, numbers: Array) -> float:
+    return round(float(np.average(decisions == numbers, weights=_balancing(numbers))), 6)
 
 
 def _folds(numbers: Array, speakers: Sequence[str] | None) -> tuple[Array, bool]:
@@ -217,15 +199,6 @@ class _Regression:
             fitted = self._fit_rows(np.flatnonzero(folds != fold), targets)
             predicted[folds == fold] = fitted.score(self.shared.vectors[folds == fold])
         return predicted
-
-    def clusters(self) -> Array:
-        """Folds for recordings without names: similar ones, such as those of one speaker, are held out together."""
-        from scipy.cluster.hierarchy import cut_tree, ward
-
-        gram = self.shared.gram.astype(np.float64)
-        lengths = gram.diagonal()
-        squares = (lengths[:, None] + lengths - 2 * gram)[np.triu_indices(len(lengths), 1)]
-        return cut_tree(ward(np.sqrt(np.maximum(squares, 0))), FOLDS)[:, 0]
 
     def _fit_rows(self, rows: Array, targets: Array) -> Linear:
         weights = _balancing(self.classes[rows])

@@ -8,8 +8,14 @@ SCALE_RANGE = (1e-3, 1e3)
 
 
 def log_softmax(scores: Array) -> Array:
-    shifted = scores - scores.max(axis=1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+    """Along the last axis."""
+    return scores - log_sum_exp(scores, axis=-1)[..., None]
+
+
+def log_sum_exp(values: Array, axis: int) -> Array:
+    """scipy's is slow to import, and several times as slow on small arrays."""
+    greatest = values.max(axis=axis, keepdims=True)
+    return np.log(np.exp(values - greatest).sum(axis=axis)) + greatest.squeeze(axis)
 
 
 def fit_scale(scores: Array, labels: Array) -> float:

@@ -108,20 +108,15 @@ class Chains:
         self._known_parts[key] = joined
         return joined
 
-    def _is_assigned(self, utterance: Utterance) -> bool:
-        """Whether it is the copy that a system with `one_copy` trains on."""
-        conditions = self.config.augmentation
-        return len(conditions) > 1 and assigned_condition(utterance, conditions) == utterance.condition
-
-    def _shards(self, name: str, corpus: str, condition: str, only_assigned: bool) -> list[Path]:
-        """Features of the whole corpus, which every task shares; or of the utterances assigned to this condition."""
+    def _shards(self, name: str, corpus: str, condition: str, one_of: tuple[str, ...]) -> list[Path]:
+        """Features of the whole corpus, which every task shares; or of those assigned this one of the conditions."""
         front_end = self.config.features[name]
-        subfolder = condition + ONCE if only_assigned else condition
+        subfolder = condition + ONCE if one_of else condition
         folder = self.graph.folder / "features" / name / corpus / subfolder
         options: Any = {"features": name, "config": self.settings, "seed": None if condition == CLEAN else self.seed}
         archives = []
         for number, whole in enumerate(self._whole(corpus, condition).shards, 1):
-            shard = whole.where(self._is_assigned) if only_assigned else whole
+            shard = whole.where(lambda u: _is_assigned(u, one_of)) if one_of else whole
             if not shard:
                 continue
             output = folder / f"{number}.h5"
@@ -132,13 +127,14 @@ class Chains:
             archives.append(output)
         return archives
 
-    def features(self, name: str, utterances: Selection) -> Path:
-        copies = [u for u in utterances if u.condition != CLEAN]
+    def features(self, name: str, utterances: Selection, augmentation: tuple[str, ...] | None = None) -> Path:
+        conditions = self.config.augmentation if augmentation is None else augmentation
+        copies = [u for u in utterances if u.condition in conditions]
         # A training set with one copy of each utterance does not need the other copies extracted.
-        one_copy = 0 < len(copies) < len(utterances) and all(map(self._is_assigned, copies))
+        one_copy = 0 < len(copies) < len(utterances) and all(_is_assigned(u, conditions) for u in copies)
 
         def archives_of(corpus: str, condition: str) -> list[Path]:
-            return self._shards(name, corpus, condition, one_copy and condition != CLEAN)
+            return self._shards(name, corpus, condition, conditions if one_copy and condition in conditions else ())
 
         variant = ONCE if one_copy else ""
         return self._joined(self.graph.folder / "features" / name, utterances, archives_of, variant)
@@ -301,9 +297,25 @@ class Chains:
         backend = self.backend(system, norm, training, target, calibrated)
         inputs = [backend, *(self.vectors(name, training, test, norm, unit) for name in entry.vectors)]
         options = self._speaker_options(norm if entry.speaker_scaling else "none")
-        return self.graph.add(
-            "score", inputs, backend.with_name("scores.h5"), Cost(size=2e4), utterances=test, **options
-        )
+        output = backend.with_name(_scores_name(test))
+        return self.graph.add("score", inputs, output, Cost(size=2e4), utterances=test, **options)
+
+    def without_factors(self, system: str, norm: str, scores: Path, calibration: Path, test: Listed) -> Path:
+        """The scores of `adaptive` or `enrolled`, from those of `none`."""
+        output = scores.parent.with_name(f"{system}.{norm}") / scores.name
+        options: Any = {"speaker_norm": norm, "neutral": self.neutral, "utterances": test, "data": self.data}
+        return self.graph.add("apply-factors", [calibration, scores], output, Cost(size=2e4), **options)
+
+
+def _is_assigned(utterance: Utterance, conditions: tuple[str, ...]) -> bool:
+    """Whether it is the one copy of its utterance that training takes."""
+    return len(conditions) > 1 and assigned_condition(utterance, conditions) == utterance.condition
+
+
+def _scores_name(test: Listed) -> str:
+    """`scores.h5` for test.list, and `batch2-scores.h5` for batch2.list."""
+    name = test.path.name.partition(".")[0]
+    return "scores.h5" if name == "test" else f"{name}-scores.h5"
 
 
 def _prefix(training: Training, listed: Listed) -> str:

@@ -26,7 +26,7 @@ from emofactor.util.resources import PACKAGED_BACKGROUND
 
 NEUTRAL = "neutral"
 DEGRADED = ".degraded"  # ends the name of what was trained on degraded copies
-UNLABELLED = (BACKGROUND, "commonvoice", "librispeech", "talk")
+UNLABELLED = (BACKGROUND, "commonvoice", "librispeech", "talk", "sounds")
 COMMON_VOICE_LANGUAGES = ("de", "en", "ja")
 COMMON_VOICE_CLIPS = 500
 

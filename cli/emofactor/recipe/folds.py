@@ -20,6 +20,7 @@ class Fold(NamedTuple):
     name: str
     train: Selection
     test: Selection
+    batch: int = 0  # from 1, where one training set is tested several times
 
     @property
     def folder(self) -> str:
@@ -109,6 +110,16 @@ def shared_speaker_splits(
         folds.append(Fold(f"split{repeat}", Selection(training), Selection(testing)))
     sizes = f"{len(folds[0].train)} training and {len(folds[0].test)} test recordings"
     return folds, f"{repeats} seeded splits of {sizes}, SHARED speakers"
+
+
+def one_emotion_batches(fold: Fold) -> list[Fold]:
+    """Each speaker's emotions in turn. Speakers start at different ones, and every utterance is tested once."""
+    emotions = sorted(set(fold.test.column("emotion")))
+    speakers = {speaker: number for number, speaker in enumerate(_speakers(fold.test))}
+    members = defaultdict(list)
+    for u in fold.test:
+        members[1 + (emotions.index(u.emotion) + speakers[u.speaker_id]) % len(emotions)].append(u)
+    return [fold._replace(test=Selection(members[batch]), batch=batch) for batch in sorted(members)]
 
 
 def inner(train: Selection, count: int) -> list[Fold]:

@@ -63,13 +63,15 @@ class Plan:
         # The report fills these in, once it has checked the jobs.
         self.users_own: set[Path] = set()  # outputs that the user wrote
         self.edited_lists: list[str] = []  # the commands whose job lists the user has edited
-        self._plan_rows()
+        if not self.recipe.general_from:
+            self._plan_rows()
         systems = dict.fromkeys(row.system for row in self.rows if row.task.target != "language")
         self.models = {system: self._model(system) for system in systems if self._saved(system)}
         self._plan_unlabelled()
-        self.general = General(self.chains, self.recipe.general_from) if self.recipe.general_from else None
-        if self.general:
-            self.models["general"] = self.general.model
+        self.general = None
+        if self.recipe.general_from:
+            self.general = General(self.chains, self.recipe.general_from, self.experiment.named_systems)
+            self.models[self.general.system] = self.general.model
         self.jobs = list(self.graph.jobs.values())
 
     def outside_files(self) -> list[str]:
@@ -234,22 +236,29 @@ class Plan:
             self._add_row(task, system, "none")
         else:
             for norm in self.config.systems[system].speaker_norms:
-                self._add_row(task, system, norm)
+                if not (task.one_emotion and norm == "enrolled"):  # most batches lack a speaker's neutral recordings
+                    self._add_row(task, system, norm)
 
-    def _add_row(self, task: Task, system: str, norm: str) -> None:
+    def _by_factors(self, system: str, norm: str) -> bool:
+        """Whether the factor model makes these scores from those of `none`."""
+        return norm == "adaptive" or (norm == "enrolled" and self.config.systems[system].speaker_scaling)
+
+    def _add_row(self, task: Task, system: str, wanted_norm: str) -> None:
         entry = self.config.systems[system]
+        by_factors = self._by_factors(system, wanted_norm)
+        norm = "none" if by_factors else wanted_norm  # of its back end
         like_saved = self.recipe.rows_like_models and norm != "pooled" and self._saved(system)
         degraded = (norm in entry.augment or task.condition != CLEAN or like_saved) and self._from_audio(system)
         copies = self._copies(system) if degraded else 0
         conditions = (CLEAN, *self.config.augmentation) if degraded else (CLEAN,)
 
         background = self._background_of(task.corpora[-1])
-        folder = self.graph.folder / task.name
+        folder = self.graph.folder / task.folder
         trainings = [
             self._training(folder / fold.folder, task.joint, fold.train, norm, copies, background)
             for fold in task.folds
         ]
-        untestable = norm == "enrolled" and any(self._enrollable(fold.test) is not fold.test for fold in task.folds)
+        untestable = wanted_norm == "enrolled" and any(self._enrollable(f.test) is not f.test for f in task.folds)
         if untestable or not all(trainings):
             reason = f"enrolled rows need {MIN_NEUTRAL} '{self.neutral}' recordings of every speaker"
             self.absent[task.name, f"{system} enrolled"] = reason
@@ -260,18 +269,25 @@ class Plan:
             calibration_folds = 0
         elif norm == "pooled":  # no saved model gives these probabilities
             calibration_folds = min(calibration_folds, 1)
-        elif like_saved:
+        elif like_saved or by_factors:
             calibration_folds = max(calibration_folds, 1)
         calibrated = calibration_folds > 0
 
-        list_name = f"test.{task.joint}.list" if task.joint else "test.list"
         scored = []
         for fold, training in zip(task.folds, filter(None, trainings), strict=True):
+            stem = f"batch{fold.batch}" if fold.batch else "test"
+            list_name = f"{stem}.{task.joint}.list" if task.joint else f"{stem}.list"
             test = Listed(training.folder / list_name, self._under(fold.test, task.condition))
             scores = self.chains.scores(system, norm, training, test, task.target, task.unit, calibrated)
             calibration = self._calibration(system, norm, training, task.target, calibration_folds)
+            if by_factors and not calibration:
+                reason = f"{wanted_norm} rows need two training speakers or more, to learn how speakers differ"
+                self.absent[task.name, f"{system} {wanted_norm}"] = reason
+                return
+            if by_factors and calibration:
+                scores = self.chains.without_factors(system, wanted_norm, scores, calibration, test)
             scored.append(Scored(fold.name, training, test, scores, calibration))
-        self.rows.append(Row(task, system, norm, conditions, copies, scored))
+        self.rows.append(Row(task, system, wanted_norm, conditions, copies, scored))
 
     def _calibration(self, system: str, norm: str, training: Training, target: str, count: int) -> Path | None:
         """Fit again without each of `count` groups of training speakers, and calibrate on their scores."""
@@ -288,7 +304,12 @@ class Plan:
             test = Listed(inner.folder / f"test{inner.variant}{suffix}.list", able)
             scores.append(self.chains.scores(system, norm, inner, test, target))
         output = training.folder / f"{system}.{norm}" / "calibration.h5"
-        options: Settings = {"target": target, "utterances": training.listed, "data": self.chains.data}
+        options: Settings = {
+            "target": target,
+            "neutral": self.neutral,
+            "utterances": training.listed,
+            "data": self.chains.data,
+        }
         return self.graph.add("calibrate", scores, output, **options) if scores else None
 
     def _final(self, norm: str, system: str) -> Training | None:
@@ -310,7 +331,7 @@ class Plan:
             inputs += [self.chains.model(name, final) for name in entry.vectors]
         has_emotions = any(final.utterances.column("emotion"))
         for norm in ("none", "enrolled"):
-            if not has_emotions or norm not in entry.speaker_norms:
+            if not has_emotions or norm not in entry.speaker_norms or self._by_factors(system, norm):
                 continue
             training = self._final(norm, system)
             if training:

@@ -20,6 +20,7 @@ SUFFIXES = {
     "unit": ("oracle", "context"),
     "subset": ("impro", "script"),
     "target": (DIMENSIONS,),
+    "batches": ("single",),
 }
 SHARED_EMOTION_TASKS = {"jvnv": "jvnv3"}  # for any other corpus it is <name>4
 OWN_TASKS = "japanese"  # the tasks of a corpus that has none are like this one's
@@ -44,6 +45,12 @@ class Task:
     repeats: bool = False  # its folds are repeated draws, not parts of one whole
     shared_speakers: bool = False
     joint: str = ""  # twolevel or universal, where training adds the other languages
+    one_emotion: bool = False  # each fold is tested in batches, in which a speaker has one emotion
+
+    @property
+    def folder(self) -> str:
+        """Tasks that differ only in their batches share their trained models."""
+        return self.name.removesuffix("-single") if self.one_emotion else self.name
 
     @property
     def dimensions(self) -> list[str]:
@@ -133,6 +140,8 @@ class Tasks:
             raise NotAtHandError("No dimension, such as arousal or valence, is rated in both its training and its test")
         if task.target == "emotion" and task.folds[0].test and not any(task.folds[0].test.column("emotion")):
             raise NotAtHandError(f"Its corpus has ratings and no emotions; the task for those is {name}-{DIMENSIONS}")
+        if "batches" in variant:
+            task = _with_one_emotion_a_speaker(name, task)
         for fold in task.folds:
             _check(name, fold, task.target)
         return replace(
@@ -273,6 +282,13 @@ def _training_side(task: Task, k: int) -> Selection:
     if k < len(task.folds):
         return task.folds[k].train
     return merged([task.folds[0].train, task.folds[0].test])
+
+
+def _with_one_emotion_a_speaker(name: str, task: Task) -> Task:
+    if task.repeats or task.target != "emotion":
+        raise UserError(f"the task {name}: only a task of emotions, without random splits, has the suffix -single")
+    folds = [batch for fold in task.folds for batch in folding.one_emotion_batches(fold)]
+    return replace(task, folds=folds, protocol=f"{task.protocol}, one emotion a speaker at a time", one_emotion=True)
 
 
 def _without_suffixes(name: str) -> tuple[str, dict[str, str]]:

@@ -1,163 +1,161 @@
-"""The general model's card: its data, its figures on unseen corpora, and what it must not be used for."""
+"""A general model's card: its data, its figures on unseen corpora, and what it must not be used for."""
 
 import json
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 import jinja2
 import numpy as np
 
 from emofactor.data.utterance import CLEAN
-from emofactor.evaluation import intervals, transfer
-from emofactor.recipe.general import CHANNELS, General, Test
+from emofactor.evaluation import batches
+from emofactor.inference.model import Model
+from emofactor.recipe.general import General
 from emofactor.recipe.plan import Plan
 from emofactor.report import provenance
-from emofactor.report.outcome import held_out
-from emofactor.report.table import Table, markdown_text, with_interval
-from emofactor.util.arrays import Array, Settings
+from emofactor.report.evaluation import cell
+from emofactor.report.table import Table, markdown_text
+from emofactor.report.unseen import CHANNELS, NORMS, Unseen, run_tests
+from emofactor.util.arrays import Settings
 from emofactor.util.text import csv_text
 
 MIN_NEUTRAL = 10
-MEASURES = {"uar": "mean recall", "distress_auc": "distress AUC", "calibration_error": "calibration error"}
+MEASURES = {"uar_four": "mean recall", "distress_auc": "distress AUC", "calibration_error": "calibration error"}
 
 
-class Tested:
-    def __init__(self, test: Test) -> None:
-        self.corpus, self.condition = test.corpus, test.condition
-        folds = [held_out(path, utterances) for utterances, path in test.folds]
-        self.utterances, self.classes = [u for utterances, _ in test.folds for u in utterances], folds[0].classes
-        self.scores = np.vstack([fold.log_probabilities(1.0, self.classes) for fold in folds])
-        self.labels, self.speakers = (
-            np.array([getattr(u, f) for u in self.utterances]) for f in ("emotion", "speaker")
-        )
-        self.name = f"general-to-{self.corpus.name}" + f"-{self.condition}" * (self.condition != CLEAN)
-
-    def figures(self, rows: Array | slice = slice(None)) -> Settings:
-        scores, labels = self.scores[rows], self.labels[rows]
-        if not self.corpus.labelled:
-            neutral = np.array(self.classes)[scores.argmax(axis=1)] == "neutral"
-            return {"n": len(labels), "alarms": transfer.alarms(scores, self.classes), "neutral": 100 * neutral.mean()}
-        four, correct = transfer.four_emotions(scores, self.classes, labels)
-        found: Settings = {
-            "n": len(labels),
-            "uar": None,
-            "distress_auc": transfer.distress_auc(scores, self.classes, labels),
-        }
-        if four.any():
-            names, numbers = np.unique(labels[four], return_inverse=True)
-            found["recall"] = {name: 100 * correct[labels[four] == name].mean() for name in names.tolist()}
-            found["uar"] = float(np.mean(list(found["recall"].values())))
-            people = np.unique(self.speakers[rows][four], return_inverse=True)[1]
-            found["uar_interval"] = intervals.of_share(correct, people, numbers)
-        return found | {"calibration_error": transfer.calibration_error(scores, self.classes, labels)}
-
-    def predictions(self) -> Iterator[list[object]]:
-        yield ["utterance", "speaker", "reference", "predicted", *self.classes]
-        for u, row in zip(self.utterances, np.exp(self.scores), strict=True):
-            yield [u.id, u.speaker, u.emotion, self.classes[row.argmax()], *(float(f"{value:.6g}") for value in row)]
-
-
-def files_of(plan: Plan, general: General) -> dict[str, str]:
-    tested = {one: one.figures() for one in map(Tested, general.tests)}
-    acted = {one: figures for one, figures in tested.items() if one.corpus.labelled}
-    means = {condition: _means([f for one, f in acted.items() if one.condition == condition]) for condition in CHANNELS}
-    tables = [_by_language(plan, acted, means), _by_sex(plan, acted), _conversation(tested)]
-    rows = [
-        {"task": one.name, "system": "general", "speaker_norm": "none", **figures, "notes": one.corpus.notes}
-        for one, figures in tested.items()
+def files_of(plan: Plan, general: General, nj: int) -> dict[str, str]:
+    tests = run_tests(Model(general.model), general, nj)
+    acted = [test for test in tests if test.is_acted]
+    development = [test for test in acted if test.corpus.name in general.settings.development] or acted
+    batch_figures = {test.corpus.title: test.by_kind_of_batch() for test in development if test.condition == CLEAN}
+    tables = [
+        _data(general),
+        *(_by_corpus(general, acted, development, condition) for condition in CHANNELS),
+        _by_batch(batch_figures),
+        _neutral_speech([test for test in tests if not test.is_acted]),
+        _by_sex(plan, acted),
     ]
-    results = {"recipe": plan.experiment.name, "rows": rows, "means": means, "not_run": general.missing}
     template = jinja2.Template(Path(__file__).with_name("card.md").read_text(encoding="utf-8"), trim_blocks=True)
     card = template.render(
+        system=general.system,
         settings=general.settings,
-        encoder=plan.config.features[plan.config.general_features].pinned().credit(),
-        tables=[table.markdown() for table in [_data(general), *tables] if table.rows],
+        encoder=plan.config.features[general.features].pinned().credit(),
+        tables=[table.markdown() for table in tables if table.rows],
+        credits=[markdown_text(" ".join(_credit(test))) for test in tests if test.condition == CLEAN],
         missing=map(markdown_text, general.missing),
         versions=provenance.versions(),
     )
-    files = {f"predictions/{one.name}.csv": csv_text(one.predictions()) for one in tested}
-    files["results.json"] = (
-        json.dumps(results | {"versions": provenance.versions()}, indent=1, ensure_ascii=False) + "\n"
-    )
-    return files | {"RESULTS.md": card + "\n", "models/general.md": card + "\n"}
+    results = {
+        "recipe": plan.experiment.name,
+        "rows": [test.record(general.system, norm) for test in tests for norm in NORMS],
+        "means": {condition: _means(development, condition, "none") for condition in CHANNELS},
+        "batches": batch_figures,
+        "not_run": general.missing,
+        "versions": provenance.versions(),
+    }
+    files = {f"predictions/{test.name}.csv": csv_text(test.predictions()) for test in tests}
+    files["results.json"] = json.dumps(results, indent=1, ensure_ascii=False) + "\n"
+    return files | {"RESULTS.md": card + "\n", f"models/{general.system}.md": card + "\n"}
 
 
-def _means(figures: list[Settings]) -> Settings:
-    known = {name: [one[name] for one in figures if one[name] is not None] for name in MEASURES}
+def _credit(test: Unseen) -> list[str]:
+    corpus = test.corpus
+    return [f"{corpus.title}: {corpus.credit or 'your own'}.", *(f"{note}." for note in corpus.notes)]
+
+
+def _means(tests: list[Unseen], condition: str, norm: str) -> Settings:
+    rows = [test.figures[norm] for test in tests if test.condition == condition]
+    known = {name: [row[name] for row in rows if row[name] is not None] for name in MEASURES}
     return {name: float(np.mean(values)) if values else None for name, values in known.items()}
-
-
-def _cells(figures: Settings) -> list[str]:
-    cells = ["" if figures[name] is None else f"{figures[name]:.1f}" for name in MEASURES]
-    return [with_interval(figures["uar"], figures["uar_interval"]), *cells[1:]] if "uar_interval" in figures else cells
 
 
 def _data(general: General) -> Table:
     rows = []
-    for corpus in general.trained + general.ordinary:
+    for corpus in general.trained + general.unlabelled:
         used = general.usable(corpus) if corpus.labelled else corpus.utterances
-        languages, speakers = sorted(set(used.column("language"))), len(set(used.column("speaker")))
+        languages = " ".join(sorted(set(used.column("language"))))
         count = f"{len(used)} of {len(corpus.utterances)}" if corpus.labelled else f"{len(used)} without labels"
-        rows.append([corpus.title, " ".join(languages), count, str(speakers), corpus.credit])
-    notes = [f"{corpus.title}: {note}." for corpus in general.trained + general.ordinary for note in corpus.notes]
+        speakers = str(len(set(used.column("speaker")))) if languages else ""
+        rows.append([corpus.title, languages, count, speakers, corpus.credit])
+    notes = [f"{corpus.title}: {note}." for corpus in general.trained + general.unlabelled for note in corpus.notes]
     header = ["corpus", "language", "recordings used", "speakers", "credit and licence"]
     return Table("data", "Training data", header, rows, notes)
 
 
-def _by_language(plan: Plan, acted: dict[Tested, Settings], means: dict[str, Settings]) -> Table:
+def _by_corpus(general: General, acted: list[Unseen], development: list[Unseen], condition: str) -> Table:
+    def cells(alone: Settings, adaptive: Settings) -> list[str]:
+        others = [f"{alone[name]:.1f}" if alone[name] is not None else "" for name in list(MEASURES)[1:]]
+        return [cell(alone, "uar_four"), cell(adaptive, "uar_four"), *others]
+
+    marks = dict.fromkeys(general.settings.development, " *") | dict.fromkeys(general.settings.consulted, " †")
     rows = []
-    for condition in CHANNELS if acted else ():
-        for one in (one for one in acted if one.condition == condition):
-            languages = " ".join(sorted({u.language for u in one.utterances}))
-            rows.append([condition, one.corpus.title, languages, str(acted[one]["n"]), *_cells(acted[one])])
-        rows.append([condition, "Mean", "", "", *_cells(means[condition])])
-    corpora = {one.corpus.name: one.corpus for one in acted}.values()
-    development = [corpus.title for corpus in corpora if corpus.name in plan.config.general.development]
+    for test in (test for test in acted if test.condition == condition):
+        alone = test.figures["none"]
+        title = test.corpus.title + marks.get(test.corpus.name, "")
+        languages = " ".join(sorted(set(test.corpus.utterances.column("language"))))
+        rows.append([title, languages, str(alone["n"]), str(alone["refused"]), *cells(alone, test.figures["adaptive"])])
+    notes = []
+    if rows:
+        starred = any(row[0].endswith("*") for row in rows)
+        means = (_means(development, condition, norm) for norm in NORMS)
+        rows.append(["Mean of those with *" if starred else "Mean", "", "", "", *cells(*means)])
+        if starred:
+            notes.append(
+                "* A development set: the method was chosen among variants on it, so its figures are optimistic."
+            )
+    if any(row[0].endswith("†") for row in rows):
+        notes.append("† One prior of --adaptive, that of mild emotions, was chosen with this corpus in view.")
+    header = [
+        "corpus",
+        "language",
+        "n",
+        "refused",
+        "mean recall, alone",
+        "adaptive",
+        "distress AUC",
+        "calibration error",
+    ]
+    title = "Unseen corpora" if condition == CLEAN else "The same through a simulated telephone line"
+    return Table(condition, title, header, rows, notes if condition == CLEAN else [])
+
+
+def _by_batch(figures: dict[str, dict[str, Settings]]) -> Table:
+    rows = []
+    for kind in next(iter(figures.values()), ()):
+        gains = [own[kind]["adaptive"] - own[kind]["none"] for own in figures.values()]
+        rows.append([kind, *(f"{gain:+.1f}" for gain in [*gains, np.mean(gains)])])
     notes = [
-        f"The method was chosen among variants on {', '.join(development)}:"
-        " they are development sets, so their figures are optimistic."
+        "Points of mean recall, against the same recordings alone. The labels chose each batch, and the model did not"
+        f" see them. Random batches are drawn {batches.DRAWS} times."
     ]
-    notes = notes * bool(development) + [
-        " ".join([f"{c.title}: {c.credit}.", *(f"{n}." for n in c.notes)]) for c in corpora
-    ]
-    return Table(
-        "unseen",
-        "Unseen corpora, by language and channel",
-        ["channel", "corpus", "language", "n", *MEASURES.values()],
-        rows,
-        notes,
-    )
+    return Table("batches", "What --adaptive gains, by kind of batch", ["batch", *figures, "mean"], rows, notes)
 
 
-def _by_sex(plan: Plan, acted: dict[Tested, Settings]) -> Table:
+def _neutral_speech(tests: list[Unseen]) -> Table:
     rows = []
-    for one in acted:
-        if pattern := getattr(plan.config.corpora.get(one.corpus.name), "women", ""):
-            women = np.array([bool(re.search(pattern, speaker)) for speaker in one.speakers])
-            for sex, chosen in (("female", women), ("male", ~women)):
-                if chosen.any():
-                    figures = one.figures(chosen)
-                    if (one.labels[chosen] == "neutral").sum() < MIN_NEUTRAL:
-                        figures["distress_auc"] = None
-                    rows.append([one.corpus.title, one.condition, sex, str(chosen.sum()), *_cells(figures)])
-    notes = [f"There is no AUC where fewer than {MIN_NEUTRAL} recordings are neutral."]
-    return Table(
-        "sex",
-        "By sex, where the speakers' names give it",
-        ["corpus", "channel", "sex", "n", *MEASURES.values()],
-        rows,
-        notes,
-    )
+    for test in tests:
+        for norm, how in zip(NORMS, ("alone", "adaptive"), strict=True):
+            figures = test.figures[norm]
+            shares = [f"{figures['recall']['neutral']:.1f}", f"{figures['alarms']:.1f}"]
+            rows.append([test.corpus.title, test.condition, how, str(figures["n"]), *shares])
+    header = ["corpus", "channel", "scored", "n", "called neutral", "P(angry, fearful or sad) above 0.7"]
+    notes = ["The batch also holds the corpus's other recordings. The method was chosen on this corpus too."]
+    return Table("neutral", "Neutral, spontaneous speech", header, rows, notes)
 
 
-def _conversation(tested: dict[Tested, Settings]) -> Table:
-    rows = [
-        [one.corpus.title, one.condition, str(figures["n"]), f"{figures['neutral']:.1f}", f"{figures['alarms']:.1f}"]
-        for one, figures in tested.items()
-        if not one.corpus.labelled
-    ]
-    header = ["corpus", "channel", "turns", "called neutral", "P(angry, fearful or sad) above 0.7"]
-    note = "Each turn is scored by a model that has heard neither its speaker nor its recording."
-    note += " This is a development set too."
-    return Table("conversation", "Ordinary conversation", header, rows, [note])
+def _by_sex(plan: Plan, acted: list[Unseen]) -> Table:
+    rows = []
+    for test in acted:
+        pattern = getattr(plan.config.corpora.get(test.corpus.name), "women", "")
+        answers = test.answers["none"]
+        women = np.array([bool(re.search(pattern, speaker, re.IGNORECASE)) for speaker in answers.speakers])
+        for sex, chosen in (("female", women), ("male", ~women)):
+            if pattern and chosen.any():
+                figures = answers.where(chosen).figures()
+                if (answers.labels[chosen] == "neutral").sum() < MIN_NEUTRAL:
+                    figures["distress_auc"] = None
+                cells = [cell(figures, name) for name in MEASURES]
+                rows.append([test.corpus.title, test.condition, sex, str(chosen.sum()), *cells])
+    notes = [f"Each recording alone. There is no AUC where fewer than {MIN_NEUTRAL} recordings are neutral."]
+    header = ["corpus", "channel", "sex", "n", *MEASURES.values()]
+    return Table("sex", "By sex, where the speakers' names give it", header, rows, notes)

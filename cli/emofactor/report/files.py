@@ -95,7 +95,7 @@ def write_all(plan: Plan, nj: int = 1) -> list[Path]:
     archives = [job.output for job in plan.jobs]
     files.written += [*archives, *models.publish(plan.work, archives)]
     if plan.general:
-        for name, text in card.files_of(plan, plan.general).items():
+        for name, text in card.files_of(plan, plan.general, nj).items():
             if name == "RESULTS.md" and plan.edited_lists:
                 text += f"\n{provenance.edited_note('This model', plan.edited_lists)}\n"
             files.add(name, text)

@@ -23,7 +23,7 @@ PREFERRED = ("encoder", "light", "ef-gb", "smile-svm", "twolevel-crf", "universa
 
 def held_out(path: Path, tested: Selection) -> Scores:
     stored = read_scores(path, tested.keys)
-    seen = stored.seen_in_training
+    seen = stored.in_training.sum()
     if seen:
         raise UserError(f"{path}: a model behind it was trained on {seen} of the recordings that it tests")
     return stored.scores

@@ -29,6 +29,7 @@ SAW = {
         " known from the test labels to be neutral"
     ),
     "pooled": "speaker normalisation saw all of the speaker's test recordings, without their labels",
+    "adaptive": "the source and speaker factors saw all test recordings of the fold, without their labels",
 }
 UNITS = {
     "oracle": "; the test labels joined runs of one emotion",

@@ -15,7 +15,8 @@ LEGEND = (
     " It counts speakers as well as recordings, so few speakers give a wide interval; below six, it rests partly on"
     " an assumed difference between speakers. Speaker normalisation: none scores each"
     " recording alone, as predict does; enrolled uses three neutral recordings of the speaker, chosen by their labels;"
-    " pooled uses all of the speaker's test audio, and holds only if that covers all emotions."
+    " pooled uses all of the speaker's test audio, and holds only if that covers all emotions; adaptive estimates"
+    " source and speaker factors from the unlabelled test recordings, as predict --adaptive does."
 )
 
 
@@ -50,7 +51,7 @@ def record(plan: Plan, outcome: Outcome, outcomes: dict[tuple[str, str, str], Ou
         "folds": outcome.task.protocol,
         "trained_on": provenance.trained_on(plan, outcome.row),
         "saw_test_speaker": provenance.saw_test_speaker(outcome.row),
-        "uses_test_labels": outcome.norm == "enrolled" or outcome.task.unit == "oracle",
+        "uses_test_labels": outcome.norm == "enrolled" or outcome.task.unit == "oracle" or outcome.task.one_emotion,
         "synthetic": provenance.is_synthetic(plan, outcome.task),
         "notes": provenance.corpus_notes(plan, outcome.row),
         "seed": plan.experiment.seed,
@@ -66,6 +67,8 @@ def task_table(plan: Plan, outcomes: list[Outcome], guesses: list[Settings]) -> 
     notes = [f"Folds: {o.task.protocol}." for o in outcomes]
     if task.unit == "oracle":
         notes.append("Oracle segmentation uses the test labels by design.")
+    if task.one_emotion:
+        notes.append("The test labels chose the batches by design: in each, a speaker brings one emotion only.")
     notes.append(f"Precision and F1 are means over the classes; {baselines.NOTE}")
     filled = [column for column in range(len(header)) if any(row[column] for row in rows)]
     return Table(

@@ -1,7 +1,8 @@
 """Two ways to cut speech: into the windows that a network takes, and into the segments of a timeline."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import pairwise
+from dataclasses import replace
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -38,13 +39,28 @@ def windows(speech: Iterable[Speech], longest: int = MAX_WINDOW, shortest: int =
     yield from (rest for rest in unfinished.values() if len(rest) >= MIN_FRAMES)
 
 
-def segments(speech: Iterable[Speech]) -> Iterator[Speech]:
-    """One speaker's speech, with no long pause and no overlap. The detector's marks must tell the speakers apart."""
+def segments(speech: Iterable[Speech], with_overlap: bool = False) -> Iterator[Speech]:
+    """One speaker's speech, with no long pause. The detector's marks must tell the speakers apart."""
     for found in speech:
         changes = (np.diff(found.times) > MAX_GAP_SECONDS) | (np.diff(found.marks) != 0)
         for start, end in pairwise([0, *np.flatnonzero(changes) + 1, len(found)]):
-            if found.marks[start] != OVERLAP:
-                yield from windows([found[start:end]], MAX_SEGMENT, MIN_SEGMENT)
+            if with_overlap or found.marks[start] != OVERLAP:
+                parts = windows([found[start:end]], MAX_SEGMENT, MIN_SEGMENT)
+                yield from (replace(part, is_segment=True) for part in parts)
+
+
+def by_length(speech: Iterable[Speech], longest_seconds: float, with_segments: bool) -> Iterator[Speech]:
+    """Windows if there is no more speech than this, and else segments. `with_segments` asks for these in any case."""
+    rest = iter(speech)
+    held = []
+    for found in rest:
+        held.append(found)
+        if sum(map(len, held)) > longest_seconds * FRAME_RATE:
+            yield from segments(chain(held, rest), with_overlap=True)
+            return
+    yield from windows(held)
+    if with_segments:
+        yield from segments(held)
 
 
 def _quiet_frame(speech: Speech, margin: int) -> int:

@@ -26,6 +26,7 @@ class Speech:
     marks: Array  # what the detector said of each frame
     channel: int = 0  # of a mix, the loudest
     side: int = 0  # one value for all speech of a recording, unless its channels carry different speakers
+    is_segment: bool = False  # it is a row of a timeline, and not a window of all of the side's speech
 
     def __len__(self) -> int:
         return len(self.times)

@@ -29,7 +29,12 @@ STAGES = {
         6, "backend", "FEATS FUNCTIONALS DATA BACKEND", "A back end for unseen corpora.", "train-backend"
     ),
     "score": Stage(6, "scores", "BACKEND VECTORS... SCORES", "A score for each recording and class."),
-    "calibrate": Stage(6, "calibration", "SCORES... DATA CALIBRATION", "The scale of held-out scores.", "score"),
+    "calibrate": Stage(
+        6, "calibration", "SCORES... DATA CALIBRATION", "The scale and the factor model of held-out scores.", "score"
+    ),
+    "apply-factors": Stage(
+        6, "scores", "CALIBRATION SCORES DATA SCORES", "Scores without their source and speaker factors.", "score"
+    ),
     "make-model": Stage(6, "model", "ARCHIVE... MODEL", "A model for predict, from a back end's archives.", "score"),
 }
 

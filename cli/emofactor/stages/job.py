@@ -176,6 +176,8 @@ class Job:
 
     def speakers(self, selection: Selection, norm: str, training: bool = False) -> Speakers:
         """To be scored, a speaker is enrolled under each condition. A back end only learns what neutral is like."""
+        if norm == "adaptive" and self.command != "apply-factors":
+            raise UserError("adaptive scores are made from those of speaker normalisation none, by apply-factors")
         if norm != "enrolled":
             return NOBODY if norm == "none" else Speakers(selection.speaker_numbers)
         neutral = list(map(self.neutral.__eq__, selection.column("emotion")))

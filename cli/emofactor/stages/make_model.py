@@ -44,11 +44,16 @@ def run(context: Context, *sources: Path, about: Settings) -> Product:
         vectors = headers[path].settings.get("vectors", [{}])
         if not all(part.get(FEATURES) and FrontEnd.of(part[FEATURES]).from_audio for part in vectors):
             raise UserError(f"{path} was trained on vectors that emofactor cannot make from audio")
+        classifier = archive.read(path)[1]
+        calibration: Tree = archive.read(calibrations[norm])[1] if norm in calibrations else {"scale": 1.0}
         tree[norm] = {
             "representations": {str(i): _learnt(part, models, path) for i, part in enumerate(vectors)},
-            "classifier": archive.read(path)[1],
-            "scale": archive.read(calibrations[norm])[1]["scale"] if norm in calibrations else 1.0,
+            "classifier": classifier,
+            "scale": calibration["scale"],
         }
+        is_one_level = "language" not in classifier
+        if is_one_level and list(calibration.get("classes", ())) == list(classifier["classes"]):
+            tree[norm]["factors"] = calibration["factors"]
     about |= {name: settings[name] for name in ("classifier", "neutral", "conditions", "seed")}
     about["features"] = [part[FEATURES] for part in settings["vectors"]]
     about["representations"] = [part.get("representation", DIRECT) for part in settings["vectors"]]

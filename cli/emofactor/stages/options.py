@@ -28,7 +28,10 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "backend": {"help": "An entry of the settings' back ends, such as gb, plda or svm.  [default: the system's]"},
     "system": {"help": "Take the back end and the scaling from this system.  [default: light]"},
     "scaling": {"type": click.Choice(["none", "standard", "length"]), "help": "Of the vectors."},
-    "speaker-norm": {"type": click.Choice(["none", "enrolled", "pooled"]), "help": "[default: none]"},
+    "speaker-norm": {
+        "type": click.Choice(["none", "enrolled", "pooled", "adaptive"]),
+        "help": "[default: none; for apply-factors, adaptive]",
+    },
     "unit": {"type": click.Choice(["oracle", "context"]), "help": "Score each recording with its neighbours."},
     "target": {"type": click.Choice(["emotion", "language", "dimensions"]), "help": "[default: emotion]"},
     "familiarity": {"type": bool, "help": "Learn how unlike the training set a recording is.  [default: yes]"},
@@ -56,9 +59,10 @@ TAKES = {
     "train-emotion-space": "representation neutral utterances config",
     "extract-factors": "representation speaker-norm unit neutral data utterances config",
     "train-backend": "backend system scaling speaker-norm target familiarity neutral utterances within seed config",
-    "train-general": "neutral utterances config",
+    "train-general": "system neutral utterances config",
     "score": "neutral data utterances config",
-    "calibrate": "target utterances config",
+    "calibrate": "target neutral utterances config",
+    "apply-factors": "speaker-norm neutral utterances config",
     "make-model": "name corpus note",
 }
 

@@ -14,7 +14,7 @@ from emofactor.store.rows import Rows
 from emofactor.system.classifier import ClassifierSettings
 from emofactor.system.scores import Scores
 from emofactor.system.stored import read_backend
-from emofactor.util.arrays import Settings
+from emofactor.util.arrays import Array, Settings
 from emofactor.util.component import validated
 from emofactor.util.errors import UserError
 
@@ -23,7 +23,7 @@ SCORE_ARRAYS = "classes", "scores", "familiarity", "in_training"
 
 class StoredScores(NamedTuple):
     scores: Scores
-    seen_in_training: int  # how many of the archive's scores are of audio that the system learnt from
+    in_training: Array  # a flag for each: whether the system learnt from its audio
 
 
 def facts(job: Job) -> Settings:
@@ -63,6 +63,8 @@ def run(
     for rows in speakers.blocks(len(keys)):
         scores = system.score([part.take(rows).table("vectors") for part in parts], speakers.take(rows))
         raw[rows] = scores.raw
+        if settings.backend.across_corpora:  # it is calibrated already, so these are the probabilities of `predict`
+            raw[rows] = system.log_posteriors(scores.raw, scores.conversation)
         familiarity[rows] = scores.familiarity
     index = parts[0].index()
     in_training = np.isin(index["audio"], system.trained_on)
@@ -95,5 +97,5 @@ def read_scores(path: Path, keys: list[str] | None = None) -> StoredScores:
     familiarity = tree.get("familiarity", np.ones(len(scores)))
     return StoredScores(
         scores=Scores(list(tree["classes"]), scores[rows], familiarity[rows]),
-        seen_in_training=int(np.sum(tree.get("in_training", 0))),
+        in_training=tree.get("in_training", np.zeros(len(scores), bool))[rows],
     )

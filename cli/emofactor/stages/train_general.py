@@ -17,7 +17,7 @@ SYSTEM = "general"
 
 
 def facts(job: Job) -> Settings:
-    return train_backend.facts(replace(job, inputs=job.inputs[:1], options=job.options | {"system": SYSTEM}))
+    return train_backend.facts(replace(job, inputs=job.inputs[:1], options={"system": SYSTEM} | job.options))
 
 
 def run(
@@ -31,7 +31,9 @@ def run(
 ) -> Product:
     backend = train_backend.run(context, source, keys=keys, settings=settings, known=known, about=about)
     assert known.provenance
-    labelled = [row for row, label in enumerate(known.labels) if label]
-    vectors = Rows.of(functionals, keys, "features").take(labelled).table("vectors")
+    # A copy at another speed sounds like another speaker.
+    rows = zip(known.labels, known.provenance.conditions, strict=True)
+    labelled = [row for row, (label, condition) in enumerate(rows) if label and condition != "speed"]
+    vectors = Rows.of(functionals, [keys[row] for row in labelled], "features").table("vectors")
     variety = fit_variety(vectors, [known.provenance.speakers[row] for row in labelled])
     return backend._replace(tree=backend.tree | {"voices": to_tree(variety)})

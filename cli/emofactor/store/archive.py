@@ -59,10 +59,12 @@ class Header:
     checksum: str = field(default="", compare=False)  # of its settings and arrays when it was written
 
 
-def write(path: Path, header: Header, tree: Tree, blocks: Iterable[Tree] = (), durable: bool = True) -> str:
+def write(
+    path: Path, header: Header, tree: Tree, blocks: Iterable[Tree] = (), durable: bool = True, private: bool = False
+) -> str:
     """Returns the checksum. The arrays of `blocks` are joined end to end on disk, so they need not fit in memory."""
     settings = json.dumps(header.settings)
-    with replacing(path, durable) as target, DeferredErrorFile(target.fileno(), "r+", closefd=False) as sink:
+    with replacing(path, durable, private) as target, DeferredErrorFile(target.fileno(), "r+", closefd=False) as sink:
         with h5py.File(sink, "w", rdcc_nbytes=0) as file:
             file.attrs.update(
                 format=FORMAT,

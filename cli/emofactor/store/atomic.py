@@ -18,13 +18,14 @@ def partial_name(path: Path) -> Path:
 
 
 @contextmanager
-def replacing(path: Path, durable: bool = True) -> Iterator[BinaryIO]:
-    """A `durable` file is flushed to the disk, to survive a power cut. Files that can be made again skip that."""
+def replacing(path: Path, durable: bool = True, private: bool = False) -> Iterator[BinaryIO]:
+    """A `durable` file is flushed to the disk, to survive a power cut. Only its owner can read a `private` one."""
+    mode = 0o600 if private else 0o666
     partial = partial_name(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with partial.open("x+b") as file:
+            with open(partial, "x+b", opener=lambda name, flags: os.open(name, flags, mode)) as file:
                 yield file
                 if durable:
                     file.flush()

@@ -14,6 +14,7 @@ class Scores(NamedTuple):
     raw: Array  # (recording, class), before calibration
     familiarity: Array  # (recording,): 1 if it resembles the training set, and less the less it does
     languages: list[str] | None = None  # a two-level system's
+    conversation: Array = np.zeros(0)  # (recording,): the prior that it is conversation, from its sound
 
     def on(self, classes: list[str]) -> Array:
         """In the columns of `classes`; -inf for those that the back end never saw."""

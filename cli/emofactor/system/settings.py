@@ -24,7 +24,7 @@ from emofactor.util.text import label
 
 NAMED_SECTIONS = ("features", "representations", "backends", "systems", "tasks", "corpora")
 FREE_KEYS = ("mapping", "recordings", "columns")
-SPEAKER_NORMS = ("none", "enrolled", "pooled")
+SPEAKER_NORMS = ("none", "enrolled", "pooled", "adaptive")
 
 
 class Labels(Section):
@@ -46,6 +46,7 @@ class GeneralSettings(Section):
     emotions: Names
     augmentation: Names
     development: Names
+    consulted: Names
 
 
 class SystemSettings(Section):
@@ -121,9 +122,8 @@ class Config(Catalogue):
     def features_of(self, representation: Representation) -> str:
         return self.background.features if representation.on_background else representation.features
 
-    @property
-    def general_features(self) -> str:
-        return self.general.features or self.representations_of("general")[0].features
+    def general_features(self, system: str) -> str:
+        return self.general.features or self.representations_of(system)[0].features
 
     def representations_of(self, system: str) -> list[Representation]:
         return [self.representations[name] for name in self.systems[system].vectors]

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from emofactor.features import FrontEnd
 from emofactor.models.adaptation import Correction
+from emofactor.models.factors import FactorModel
 from emofactor.models.familiarity import Familiarity
 from emofactor.models.variety import Variety
 from emofactor.representations import Fitted, Representation
@@ -20,7 +21,6 @@ def backend_tree(system: System) -> Tree:
         "speaker_priors": system.speaker_priors,
         "familiarity": system.familiarity,
         "neutral": system.neutral,
-        "usual": system.usual_neutral,
         "voices": system.variety,
         "trained_on": system.trained_on,
     }
@@ -43,10 +43,12 @@ def model_tree(system: System) -> Tree:
     """The arrays of a `model` archive, for one speaker normalisation."""
     learnt = [part.fitted.tree() if part.fitted else {} for part in system.parts]
     tree: Tree = {"representations": to_tree(learnt), "classifier": backend_tree(system), "scale": system.scale}
+    if system.fitted_factors:
+        tree["factors"] = to_tree(system.fitted_factors)
     if system.corrections:
         tree["adaptations"] = to_tree(system.corrections)
-        last = numbered(tree["adaptations"])[-1]  # these two describe the scores after all corrections
-        last |= {name: tree["classifier"].pop(name) for name in ("neutral", "usual") if name in tree["classifier"]}
+        if "neutral" in tree["classifier"]:  # it numbers the classes of the last correction
+            numbered(tree["adaptations"])[-1]["neutral"] = tree["classifier"].pop("neutral")
     return tree
 
 
@@ -58,6 +60,7 @@ def read_model(settings: Settings, tree: Tree) -> System:
         read_backend(ClassifierSettings(**settings["classifier"]), tree["classifier"]),
         parts=[_read_part(*entry) for entry in entries],
         scale=float(tree["scale"]),
+        fitted_factors=from_tree(FactorModel, tree["factors"]) if "factors" in tree else None,
         corrections=[from_tree(Correction, correction) for correction in adaptations],
     )
     return _with_neutral(system, adaptations[-1]) if adaptations else system
@@ -65,7 +68,7 @@ def read_model(settings: Settings, tree: Tree) -> System:
 
 def _with_neutral(system: System, tree: Tree) -> System:
     neutral = int(tree["neutral"]) if "neutral" in tree else None
-    return replace(system, neutral=neutral, usual_neutral=tree.get("usual"))
+    return replace(system, neutral=neutral)
 
 
 def _read_part(features: Settings, entry: Settings, learnt: Tree) -> Part:

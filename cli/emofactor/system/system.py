@@ -1,26 +1,31 @@
 """Front ends, representations, speaker normalisation, a back end and its calibration, as one object."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from emofactor.models import adaptation, speaker_norm
+from emofactor.backends.corpus_ridge import CorpusRidge
+from emofactor.models import kinds_of_sound, speaker_norm
 from emofactor.models.adaptation import Correction
+from emofactor.models.calibration import log_softmax
 from emofactor.models.corpus_ridge import CorpusModel
+from emofactor.models.factor_fitting import assumed_factors
+from emofactor.models.factors import USUAL_CONVERSATION, Enrolment, FactorModel
 from emofactor.models.familiarity import Familiarity
 from emofactor.models.speaker_norm import NOBODY, Speakers
 from emofactor.models.stats import Stats
 from emofactor.models.variety import Variety
 from emofactor.system import training
-from emofactor.system.classifier import Classifier, ClassifierSettings, OneLevel, TwoLevels
+from emofactor.system.classifier import IMPOSSIBLE, Classifier, ClassifierSettings, OneLevel, TwoLevels
 from emofactor.system.parts import Embedding, Part, Summary
 from emofactor.system.scores import Scores
 from emofactor.system.training import TrainingSet, TrainingVectors
 from emofactor.util.arrays import Array
 from emofactor.util.cache import Cache
 
-FOREIGN_FAMILIARITY = (0.6, 1.0)  # at the first, a recording is from another corpus; at the second, from ours
+USUAL_RIDGE_SCALE = 6.0  # about what calibration gives; for a model that has none
 
 
 @dataclass(frozen=True)
@@ -33,12 +38,12 @@ class System:
     speaker_priors: list[Array] = field(default_factory=list)
     familiarity: Familiarity | None = None
     neutral: int | None = None  # the number of the neutral class
-    usual_neutral: Array | None = None  # the calibrated scores that a profile's are compared with
     variety: Variety | None = None  # the general model's test for recordings of one speaker
     trained_on: Array = field(default_factory=lambda: np.zeros(0, np.uint64))  # digests of audio
     # Only a saved model has these. The stages bring their vectors from archives, and calibrate later.
     parts: list[Part] = field(default_factory=list)
     scale: float = 1.0
+    fitted_factors: FactorModel | None = None  # of its calibrated scores
     corrections: list[Correction] = field(default_factory=list)  # from `adapt`, applied in turn
 
     @classmethod
@@ -49,21 +54,36 @@ class System:
         system = cls(settings, trainer.classifier(), trainer.speaker_priors, trainer.familiarity())
         if known.neutral not in system.classes or known.languages:
             return system
-        system = replace(system, neutral=system.classes.index(known.neutral))
-        if settings.backend.across_corpora:  # its scores are calibrated already, so it can take profiles
-            neutral_rows = np.flatnonzero(np.array(known.labels) == known.neutral)
-            scores = system.classifier.score(vectors.read(neutral_rows))
-            system = replace(system, usual_neutral=adaptation.usual_neutral(scores))
-        return system
+        return replace(system, neutral=system.classes.index(known.neutral))
 
     @property
     def classes(self) -> list[str]:
         return self.corrections[-1].classes if self.corrections else self.classifier.classes
 
     @property
-    def corrects_for_profiles(self) -> bool:
-        """Whether it takes a profile without having been trained for enrolment."""
-        return self.usual_neutral is not None and not any(part.representation.by_speaker for part in self.parts)
+    def longest_seconds(self) -> float:
+        """It scores this much speech at once, and more by segments. 0 means any amount."""
+        backend = self.settings.backend
+        return backend.longest_seconds if isinstance(backend, CorpusRidge) else 0
+
+    @cached_property
+    def factors(self) -> FactorModel | None:
+        """The source and speaker factors of its calibrated scores. Ratings, and two levels, have none."""
+        if self.fitted_factors:
+            return self.fitted_factors
+        if self._corpus_model and self._corpus_model.factors and not self.corrections:
+            return self._corpus_model.factors
+        if not isinstance(self.classifier, OneLevel) or self.classifier.limits is not None:
+            return None
+        is_uncalibrated_ridge = self.settings.backend.regresses and self.scale == 1 and not self.corrections
+        return assumed_factors(len(self.classes), self.neutral, USUAL_RIDGE_SCALE if is_uncalibrated_ridge else 1)
+
+    @property
+    def enrols_by_factors(self) -> bool:
+        """Whether a profile gives it a speaker factor. Emotion factors have an enrolled system of their own."""
+        by_speaker = any(part.representation.by_speaker for part in self.parts)
+        is_meant_to = self.settings.speaker_scaling or self.settings.backend.across_corpora or bool(self.corrections)
+        return is_meant_to and not by_speaker and not self.speaker_priors and self.neutral is not None
 
     def embed(self, signal: Array) -> Embedding:
         """Of one window of speech. Add the embeddings of a recording's windows."""
@@ -91,29 +111,62 @@ class System:
         self, vectors: list[Array], speakers: Speakers = NOBODY, enrolment: list[Summary] | None = None
     ) -> Scores:
         """A speaker is known from the other rows, by `speakers`, or from a profile's `enrolment`."""
-        familiarity = self.familiarity.of(vectors) if self.familiarity else np.ones(len(vectors[0]))
-        if enrolment and (self.speaker_priors or self.corrects_for_profiles):
-            raw = self._enrolled(vectors, [np.asarray(mean)[None] for mean in enrolment], familiarity)
+        familiarity = self._familiarity(vectors)
+        if self.speaker_priors and enrolment:
+            vectors = self._enrolled(vectors, [np.asarray(mean)[None] for mean in enrolment])
         elif self.speaker_priors and speakers.neutral is not None:
-            means = [speaker_norm.enrolled_means(part, speakers) for part in vectors]
-            raw = self._enrolled(vectors, means, familiarity)
+            vectors = self._enrolled(vectors, [speaker_norm.enrolled_means(part, speakers) for part in vectors])
         else:
             vectors = training.pooled(vectors, speakers, self.speaker_priors)
-            raw = self._raw(vectors)
         languages = self.classifier.identify(vectors) if isinstance(self.classifier, TwoLevels) else None
-        return Scores(self.classes, raw, familiarity, languages)
+        return Scores(self.classes, self._raw(vectors), familiarity, languages, self._conversation(vectors))
+
+    def log_posteriors(self, scores: Array, conversation: Array, enrolment: Enrolment | None = None) -> Array:
+        """From calibrated scores, each recording alone."""
+        if self.factors and (enrolment or self.factors.conversation is not None):
+            return self.factors.alone(scores, enrolment, conversation)
+        return log_softmax(np.where(scores <= self.scale * IMPOSSIBLE, -np.inf, scores))
+
+    @property
+    def tells_speech(self) -> bool:
+        """Whether it has learnt to tell speech from other sounds."""
+        return bool(self._corpus_model and self._corpus_model.speechness)
+
+    def speechness(self, vectors: list[Array]) -> Array:
+        """For each row: about 1 for speech, and 0 for other sounds."""
+        assert self._corpus_model and self._corpus_model.speechness
+        return self._corpus_model.speechness.score(self.inputs(vectors))[:, 0]
 
     def inputs(self, vectors: list[Array]) -> Array:
         """The vectors as the back end's weights see them. Corrections learn on these."""
         assert isinstance(self.classifier, OneLevel)
         return self.classifier.inputs(vectors)
 
-    def without_conversation(self) -> Self:
-        """The general model decides for each segment whether it is conversation, which adds noise within one call."""
-        if not isinstance(self.classifier, OneLevel) or not isinstance(self.classifier.scorer, CorpusModel):
-            return self
-        scorer = replace(self.classifier.scorer, conversation=None)
-        return replace(self, classifier=replace(self.classifier, scorer=scorer))
+    @property
+    def _corpus_model(self) -> CorpusModel | None:
+        scorer = self.classifier.scorer if isinstance(self.classifier, OneLevel) else None
+        return scorer if isinstance(scorer, CorpusModel) else None
+
+    def _familiarity(self, vectors: list[Array]) -> Array:
+        """The least that any of its measures gives."""
+        found = [self.familiarity.of(vectors) if self.familiarity else np.ones(len(vectors[0]))]
+        style = self._style(vectors)
+        if style is not None:
+            found.append(kinds_of_sound.familiarity_by_style(style))
+        if self.tells_speech:
+            found.append(kinds_of_sound.familiarity_by_speechness(self.speechness(vectors)))
+        return np.min(found, axis=0)
+
+    def _conversation(self, vectors: list[Array]) -> Array:
+        style = self._style(vectors)
+        return (
+            np.full(len(vectors[0]), USUAL_CONVERSATION) if style is None else kinds_of_sound.conversation_prior(style)
+        )
+
+    def _style(self, vectors: list[Array]) -> Array | None:
+        if not self._corpus_model or not self._corpus_model.style:
+            return None
+        return self._corpus_model.style.score(self.inputs(vectors))[:, 0]
 
     def _raw(self, vectors: list[Array]) -> Array:
         raw = self.classifier.score(vectors)
@@ -123,19 +176,8 @@ class System:
                 raw = correction.apply(self.scale * raw, inputs) / self.scale
         return raw
 
-    def _enrolled(self, vectors: list[Array], means: list[Array], familiarity: Array) -> Array:
-        """Subtracts part of the speaker's neutral offset. `means` are those of their neutral recordings."""
+    def _enrolled(self, vectors: list[Array], means: list[Array]) -> list[Array]:
+        """For a back end trained as `enrolled`. `means` are those of the speaker's neutral recordings."""
         weight = self.settings.enrolment_weight
-        if not self.speaker_priors:
-            assert self.usual_neutral is not None and self.neutral is not None
-            usual = self.usual_neutral / self.scale
-            return self._raw(vectors) - adaptation.profile_offset(self._raw(means), usual, self.neutral, weight)
         triples = zip(vectors, means, self.speaker_priors, strict=True)
-        raw = self._raw([speaker_norm.relative_to(part, mean, usual, weight) for part, mean, usual in triples])
-        foreign = np.interp(familiarity, FOREIGN_FAMILIARITY, (1, 0))
-        if foreign.any() and self.neutral is not None:  # a back end of format 1 does not say which class that is
-            own = self._raw(means)
-            usual = self._raw([prior[None] for prior in self.speaker_priors])
-            too_much = weight * (own - usual) - adaptation.profile_offset(own, usual, self.neutral, weight)
-            raw += too_much * foreign[:, None]
-        return raw
+        return [speaker_norm.relative_to(part, mean, usual, weight) for part, mean, usual in triples]

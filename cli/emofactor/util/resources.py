@@ -7,7 +7,7 @@ from emofactor.util.errors import unknown
 
 PACKAGE = Path(__file__).resolve().parents[1]
 ROOT = PACKAGE / "share" if (PACKAGE / "share").is_dir() else PACKAGE.parents[1]  # installed, or in a checkout
-PACKAGED_MODELS = ("general",)
+PACKAGED_MODELS = ("general", "general-large")
 CONF = ROOT / "conf"
 PACKAGED_BACKGROUND = PACKAGE / "packaged" / "background.h5"
 

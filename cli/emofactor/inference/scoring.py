@@ -1,0 +1,132 @@
+"""The scores of each side of a recording: of all its speech at once, of its segments, or of both."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from emofactor.audio import MAX_UTTERANCE_SECONDS, RATE
+from emofactor.data.audio import Audio
+from emofactor.inference.embedding import Embedded, Watcher, embedded_speech
+from emofactor.inference.speaker_embedding import ENCODER, encoder_part, speaker_embedding
+from emofactor.speech import cutting
+from emofactor.speech.pauses import FRAME_RATE, frame_levels
+from emofactor.speech.speakers import loudness
+from emofactor.system.parts import Embedding, Summary
+from emofactor.system.system import System
+from emofactor.util.arrays import Array
+
+
+@dataclass(frozen=True)
+class Scored:
+    seconds: float  # of speech
+    scores: Array  # calibrated, before the factor model and familiarity
+    familiarity: float
+    conversation: float  # the prior that it is
+    ratings: Array
+    language: str | None
+
+
+@dataclass(frozen=True)
+class ScoredSegment(Scored):
+    start: float
+    end: float
+    channel: int  # from 1; of a mix, the loudest
+    level_db: float
+    is_overlap: bool  # two speakers talk at once; it counts for a prediction, but is no row of a timeline
+    speaker_embedding: Array | None  # only for a timeline
+
+
+@dataclass(frozen=True)
+class Side:
+    """All of a recording's speech, or that of one channel if the channels carry different speakers."""
+
+    channel: int | None  # from 1; None for a recording of one side
+    whole: Scored | None  # None if there is more speech than the system scores at once
+    segments: list[ScoredSegment] = field(default_factory=list)
+
+    @property
+    def timeline_rows(self) -> list[ScoredSegment]:
+        return [segment for segment in self.segments if not segment.is_overlap]
+
+    @property
+    def rows(self) -> Sequence[Scored]:
+        """What its prediction is made from."""
+        return [self.whole] if self.whole else self.segments
+
+
+@dataclass(frozen=True)
+class Scorer:
+    system: System
+    rater: System | None = None
+    enrolment: list[Summary] | None = None  # for a system that was trained as `enrolled`
+
+    def sides(self, audio: Audio, timeline: bool = False, one_side: bool = False) -> list[Side]:
+        """For a `timeline` there are always segments, with their speaker embeddings."""
+        longest = self.system.longest_seconds
+        cut: cutting.Cutting = cutting.windows
+        if longest or timeline:  # a timeline holds its speech to cut it twice, which needs a limit too
+            cut = partial(cutting.by_length, longest_seconds=longest or MAX_UTTERANCE_SECONDS, with_segments=timeline)
+        return self._sides(audio, cut, timeline, one_side, lambda block: None)
+
+    def segmented(self, audio: Audio, watch: Watcher) -> list[Side]:
+        """Only the segments, with their speaker embeddings."""
+        return self._sides(audio, cutting.segments, True, False, watch)
+
+    def scored(self, embedding: Embedding) -> Scored:
+        scores = self.system.score(self.system.vectors(embedding, self.enrolment), enrolment=self.enrolment)
+        return Scored(
+            seconds=embedding.samples / RATE,
+            scores=self.system.scale * scores.raw[0],
+            familiarity=float(scores.familiarity[0]),
+            conversation=float(scores.conversation[0]),
+            ratings=self.rater.score(self.rater.vectors(embedding)).raw[0] if self.rater else np.zeros(0),
+            language=scores.languages[0] if scores.languages else None,
+        )
+
+    def _sides(
+        self, audio: Audio, cut: cutting.Cutting, with_speakers: bool, one_side: bool, watch: Watcher
+    ) -> list[Side]:
+        wholes: dict[int, Embedding] = {}
+        segments = defaultdict(list)
+        for found in embedded_speech(self.system, audio, cut, one_side, watch):
+            side = found.speech.side
+            if found.speech.is_segment:
+                segments[side].append(self._segment(found, with_speakers))
+            else:
+                wholes[side] = wholes[side] + found.embedding if side in wholes else found.embedding
+        sides = sorted({*wholes, *segments})
+        return [
+            Side(
+                channel=side + 1 if len(sides) > 1 else None,
+                whole=self.scored(wholes[side]) if side in wholes else None,
+                segments=segments[side],
+            )
+            for side in sides
+        ]
+
+    def _segment(self, found: Embedded, with_speaker: bool) -> ScoredSegment:
+        speech = found.speech
+        return ScoredSegment(
+            **vars(replace(self.scored(found.embedding), seconds=len(speech) / FRAME_RATE)),
+            start=speech.start,
+            end=speech.end,
+            channel=speech.channel + 1,
+            level_db=loudness(frame_levels(speech.frames.ravel())),
+            is_overlap=speech.marks[0] == cutting.OVERLAP,
+            speaker_embedding=self._speaker_embedding(found) if with_speaker else None,
+        )
+
+    def _speaker_embedding(self, found: Embedded) -> Array:
+        """On the default encoder, one pass gives both the emotion and the speaker."""
+        part = encoder_part(self.system)
+        if part is None:
+            return speaker_embedding(ENCODER.extract([found.speech.signal])[0])
+        return speaker_embedding(np.asarray(found.embedding.summaries[part]))
+
+
+def column(rows: Sequence[Scored], name: str) -> Array:
+    """One field of each."""
+    return np.array([getattr(row, name) for row in rows])
