@@ -33,6 +33,23 @@ def test_dates_as_people_type_them(cell):
     assert read_dates([cell]) == [MARCH_4]
 
 
+@pytest.mark.parametrize("form", ["{}", "{}000", "{}.25"])
+def test_a_unix_time_is_a_date_in_the_machines_time_zone(form):
+    assert read_dates([form.format(int(datetime.datetime(2026, 3, 4, 23, 30).timestamp()))]) == [MARCH_4]
+
+
+@pytest.mark.parametrize("zone", ["UTC", "CET", "JST"])
+def test_the_output_of_the_date_command_is_a_date(zone):
+    assert read_dates([f"Wed Mar 04 14:05:56 {zone} 2026"]) == [MARCH_4]
+
+
+def test_dots_put_the_day_first_unless_the_column_shows_otherwise():
+    assert read_dates(["3.25.2026", "4.1.2026"])[1] == datetime.date(2026, 4, 1)
+    assert read_dates(["25.3.2026", "4.1.2026"])[1] == read_dates(["4.1.2026"])[0] == datetime.date(2026, 1, 4)
+    assert "ambiguous" in read_dates(["25.3.2026", "3.25.2026", "4.1.2026"])[2]
+    assert read_dates(["25.03.26"]) == [datetime.date(2026, 3, 25)]
+
+
 def test_the_order_of_day_and_month_comes_from_the_column_or_is_an_error():
     assert read_dates(["04/03/2026", "25/03/2026"])[0] == read_dates(["3/4/26 9:00", "3/25/26"])[0] == MARCH_4
     assert read_dates(["03/03/2026"]) == [datetime.date(2026, 3, 3)]

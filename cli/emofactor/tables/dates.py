@@ -13,6 +13,8 @@ from emofactor.util.text import label
 NUMERIC = re.compile(r"(?:[^\W\d]+\.?,? )?(\d{1,4}) ?([-/. 年]) ?(\d{1,2}) ?[-/. 月] ?(\d{1,4})(?:[ ,.t_日(].*)?")
 COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:[ t_-]?\d{4,6}z?| .*)?")
 SERIAL = re.compile(r"([345]\d{4})([.,]\d+)?")  # a spreadsheet's count of days since SERIAL_EPOCH
+UNIX_TIME = re.compile(r"([12]\d{9})(?:\d{3}|\.\d+)?")  # seconds, or milliseconds
+DOTTED = re.compile(r"\d ?\. ?\d{1,2} ?\. ?\d")
 SERIAL_EPOCH = datetime.date(1899, 12, 30)
 FIRST_YEAR = 1970
 MOST_DAYS_AHEAD = 366
@@ -35,6 +37,8 @@ def _settled(cell: str, readings: dict[str, datetime.date], proven: set[str]) ->
     if not readings:
         return f"'{cell}' is not a date with a day, a month and a year; {FORM}"
     in_proven_order = {date for order, date in readings.items() if order in proven}
+    if not in_proven_order and "dmy" in readings and DOTTED.search(unicodedata.normalize("NFKC", cell)):
+        in_proven_order = {readings["dmy"]}  # countries that write dots put the day first
     dates = sorted(in_proven_order or set(readings.values()))
     if len(dates) > 1:
         meanings = " or ".join(f"{date.day} {date:%B %Y}" for date in dates)
@@ -49,6 +53,8 @@ def _readings(text: str) -> dict[str, datetime.date]:
     """Each date that the text can mean, by its order, such as 'dmy'. The order is '' if the form leaves no doubt."""
     if serial := SERIAL.fullmatch(text):
         return {"": SERIAL_EPOCH + datetime.timedelta(int(serial[1]))}
+    if unix := UNIX_TIME.fullmatch(text):
+        return {"": datetime.date.fromtimestamp(int(unix[1]))}  # in this machine's time zone
     if compact := COMPACT.fullmatch(text):
         return _valid({"": compact.groups()})
     numeric = NUMERIC.fullmatch(text)
@@ -57,12 +63,8 @@ def _readings(text: str) -> dict[str, datetime.date]:
     first, mark, second, third = numeric.groups()
     if len(first) == 4 or mark == "年":
         return _valid({"": (first, second, third)})
-    if mark == ".":  # countries that write dots put the day first
-        day_first = _valid({"": (third, second, first)})
-        if day_first:
-            return day_first
     orders = {"dmy": (third, second, first), "mdy": (third, first, second)}
-    if len(third) <= 2 and int(first) >= 20:
+    if len(third) <= 2 and int(first) >= 20 and not (mark == "." and "dmy" in _valid(orders)):
         orders["ymd"] = (first, second, third)
     return _valid(orders)
 
@@ -83,6 +85,7 @@ def _in_words(text: str) -> dict[str, datetime.date]:
         return {}
     try:
         defaults = datetime.datetime(2000, 1, 1), datetime.datetime(2004, 3, 2)
+        text = text.upper()  # the parser knows a time zone's name only in capitals
         one, other = (parser.parse(text, default=default, ignoretz=True, dayfirst=True).date() for default in defaults)
     except (ValueError, OverflowError):
         return {}
