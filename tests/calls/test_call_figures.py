@@ -10,7 +10,7 @@ from emofactor.calls import parties
 from emofactor.calls.distress import ClientSpeech, Emotions, changes, distress_of
 from emofactor.calls.listing import read_calls
 from emofactor.calls.recurrence import Appearance, Client, identify
-from emofactor.calls.timelines import Groups
+from emofactor.calls.timeline import Groups
 from emofactor.inference.clustering import BLOCK, speakers
 from emofactor.inference.speaker_embedding import unit
 from emofactor.models.factor_fitting import assumed_factors

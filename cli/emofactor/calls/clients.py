@@ -7,7 +7,7 @@ from typing import NamedTuple
 from emofactor.calls import parties
 from emofactor.calls.listing import Call
 from emofactor.calls.recurrence import Appearance, Client, identify
-from emofactor.calls.timelines import Groups, Timeline
+from emofactor.calls.timeline import Groups, Timeline
 from emofactor.util.arrays import Array
 
 LATEST_RECORDINGS = 100  # of each client are used to identify them

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from emofactor.data.fields import NO_VALUE, parse_channel
 from emofactor.data.files import resolve
@@ -23,6 +24,11 @@ HEADINGS = {
 }
 
 
+RIGHT = "right"
+FALSE_ALARM = "false alarm"
+NOT_THE_CLIENT = "not the client"
+
+
 @dataclass
 class Call:
     row: int
@@ -35,6 +41,7 @@ class Call:
     profile: str = ""
     error: str = ""
     digest: str = ""  # of its file
+    marks: list[dict[str, Any]] = field(default_factory=list)  # the listener's: start, end, mark, emotion, distress
 
 
 def identity(client: str) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emofactor.calls.timelines import Groups
+from emofactor.calls.timeline import Groups
 from emofactor.inference.speaker_embedding import unit
 from emofactor.util.arrays import Array
 

@@ -3,43 +3,20 @@
 import os
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
-
-import numpy as np
 
 from emofactor.calls import store
 from emofactor.calls.listing import Call
+from emofactor.calls.timeline import Timeline, unpacked
 from emofactor.inference.model import Model
 from emofactor.inference.speaker_embedding import PROJECTION
 from emofactor.store import archive
 from emofactor.store.workdir import WorkDir
-from emofactor.util.arrays import Array
 from emofactor.util.code_version import code_version
 from emofactor.util.errors import UserError
 from emofactor.util.fingerprint import file_digest, fingerprint
 
 # That release named a timeline by a digest of the model, its own code and the projection of speaker embeddings.
 KEYS_OF_RELEASE_0_2 = ("b0a6a3cfe3e96b8bab88", "70bba507cd41efe899b0")
-
-
-class Groups(NamedTuple):
-    """Groups of a call's segments that sound alike. A speaker may have several."""
-
-    vectors: Array
-    channels: Array  # from 1; 0 where all speak on one
-    seconds: Array
-    levels: Array  # in dB
-    talk_over: Array  # the share of its time in which another channel is active
-
-
-class Timeline(NamedTuple):
-    seconds: float
-    groups: Groups
-    # For each segment:
-    spans: Array
-    group: Array
-    familiarity: Array
-    scores: Array  # (segment, emotion), calibrated
 
 
 @cache
@@ -77,14 +54,4 @@ class Timelines:
             raise UserError(f"the timeline of {call.path} is from another release; run again with --stage 1")
         if "reason" in header.settings:
             return header.settings["reason"]
-        segments = tree["stretches"].astype(float)
-        start, end, group, familiarity = segments.T[:4]
-        channels, seconds, levels, talk_over = tree["voices"].T[:4]
-        return Timeline(
-            seconds=header.settings["seconds"],
-            groups=Groups(tree["voices"][:, 4:], channels, seconds, levels, talk_over),
-            spans=np.column_stack([start, end]),
-            group=group.astype(int),
-            familiarity=familiarity,
-            scores=segments[:, -self.emotions :],  # release 0.2.0 stored another variant of them before these
-        )
+        return unpacked(header.settings, tree, self.emotions)

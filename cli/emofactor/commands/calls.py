@@ -53,7 +53,7 @@ def print_options(context: click.Context, **options: Any) -> None:
 @run_options
 def begin(corpus: Path | None, model: str | None, work: Path, first: int, **_: Any) -> None:
     """Lock the work directory for the run.sh that calls, and save its options there."""
-    from emofactor.calls import scoring, store
+    from emofactor.calls import judging, store
 
     folder = WorkDir(work)
     folder.lock(recipe.LOCK_DESCRIPTOR)
@@ -61,7 +61,7 @@ def begin(corpus: Path | None, model: str | None, work: Path, first: int, **_: A
     is_resumed = first > 0 or not corpus
     if not model:
         model = earlier.get("model", USUAL_MODEL) if is_resumed else USUAL_MODEL
-    scoring.emotions_of(load_model(model))
+    judging.emotions_of(load_model(model))
     os.umask(OWNER_ONLY)
     store.claim(folder)
     table = os.path.abspath(corpus or earlier["corpus"])

@@ -1,0 +1,41 @@
+"""What is stored of one recording: its segments, with their emotions and speakers."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from emofactor.util.arrays import Array, Settings, Tree
+
+
+class Groups(NamedTuple):
+    """Groups of a call's segments that sound alike. A speaker may have several."""
+
+    vectors: Array
+    channels: Array  # from 1; 0 where all speak on one
+    seconds: Array
+    levels: Array  # in dB
+    talk_over: Array  # the share of its time in which another channel is active
+
+
+class Timeline(NamedTuple):
+    seconds: float
+    groups: Groups
+    # For each segment:
+    spans: Array
+    group: Array
+    familiarity: Array
+    scores: Array  # (segment, emotion), calibrated
+
+
+def unpacked(settings: Settings, tree: Tree, emotions: int) -> Timeline:
+    segments = tree["stretches"].astype(float)
+    start, end, group, familiarity = segments.T[:4]
+    channels, seconds, levels, talk_over = tree["voices"].T[:4]
+    return Timeline(
+        seconds=settings["seconds"],
+        groups=Groups(tree["voices"][:, 4:], channels, seconds, levels, talk_over),
+        spans=np.column_stack([start, end]),
+        group=group.astype(int),
+        familiarity=familiarity,
+        scores=segments[:, -emotions:],  # release 0.2.0 stored another variant of them before these
+    )
