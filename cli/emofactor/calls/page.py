@@ -37,7 +37,8 @@ CALL_FIELDS = (
 Row = dict[str, Any]  # the fields of a call and of its result
 
 
-def write(work: WorkDir, workers: Workers) -> list[Row]:
+def write(work: WorkDir, workers: Workers, week: str | None = None) -> list[Row]:
+    """`week` is the ISO date on which the week to show ends."""
     scores = store.load(work, store.SCORES, stage=2)
     rows: list[Row] = scores["calls"]
     cuts = [(moment, _excerpt(row, moment)) for row in rows for moment in row["moments"]]
@@ -45,7 +46,7 @@ def write(work: WorkDir, workers: Workers) -> list[Row]:
     for moment, excerpt in cuts:
         moment["excerpt"] = excerpt.name if excerpt.name in playable else ""
 
-    latest = max((row["date"] for row in rows), default="")
+    latest = week or max((row["date"] for row in rows), default="")
     by_client = defaultdict(list)
     for row in sorted(rows, key=lambda row: (not row["date"], row["date"])):  # calls without a date come last
         row["age"] = _days(latest) - _days(row["date"]) if row["date"] else 0
@@ -89,7 +90,7 @@ def _write_calls(folder: Path, by_client: dict[str, list[Row]]) -> None:
 
 def _summary(name: str, calls: list[Row]) -> Row:
     """A client's line on the page. `calls` are in the order of their dates."""
-    week = [row for row in calls if row["age"] < WEEK_DAYS]
+    week = [row for row in calls if 0 <= row["age"] < WEEK_DAYS]
     scored = [row for row in week if row["moments"]]
     unscored = [row for row in week if not row["moments"]]
     top = None
@@ -106,7 +107,7 @@ def _summary(name: str, calls: list[Row]) -> Row:
         note = f"No figure this week: {unscored[-1]['error']}"
     else:
         note = f"No call this week. The last was on {calls[-1]['date']}."
-    recent = [row for row in calls if row["moments"] and row["age"] <= TREND_DAYS][-TREND_CALLS:]
+    recent = [row for row in calls if row["moments"] and 0 <= row["age"] <= TREND_DAYS][-TREND_CALLS:]
     return {
         "id": fingerprint(name),
         "name": name or "(no client)",
