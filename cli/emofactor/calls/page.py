@@ -1,85 +1,122 @@
-"""Stage 3: report.html. It holds one line for each client, and loads a client's calls when they are opened."""
+"""Stage 3: report.html. It holds a few fields of every call, and loads the rest when it shows a client."""
 
 import datetime
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
-from emofactor.calls import excerpts, store
+from emofactor.calls import excerpts, listing, page_notes, store
 from emofactor.calls.excerpts import Excerpt
+from emofactor.calls.result import Result
+from emofactor.calls.week import latest_end
 from emofactor.store.atomic import write_bytes
 from emofactor.store.workdir import WorkDir
+from emofactor.util import web
 from emofactor.util.fingerprint import fingerprint
 from emofactor.util.text import natural
 from emofactor.util.workers import Workers
 
-WEEK_DAYS = 7
-TREND_DAYS = 26 * WEEK_DAYS
-TREND_CALLS = 60
-FEW_CLIENTS = 5
-# What the page shows of a call.
-CALL_FIELDS = (
-    "date",
-    "written",
-    "distress",
-    "change",
-    "speech_seconds",
-    "error",
-    "found",
-    "seconds",
-    "timeline",
-    "moments",
-)
+TEMPLATE = Path(__file__).parent / "web" / "page.html"
+ALARM = 0.5
+NAMED_DISTRESS = 0.2  # below this, a moment carries no emotion's name
+OPENING_SECONDS = 25.0
+MARK_NAMES = {"right": listing.RIGHT, "falseAlarm": listing.FALSE_ALARM, "notTheClient": listing.NOT_THE_CLIENT}
+MARK_FIELDS = ("channel", "start", "end", "mark", "emotion", "distress")
+# What report.html holds of every call, and what a client's file adds.
+LISTED_FIELDS = ("date", "distress", "change", "error", "recording", "channel")
+COPIED_FIELDS = ("path", "written", "speech_seconds", "unscored_seconds", "found", "model", "seconds", "timeline")
 
 Row = dict[str, Any]  # the fields of a call and of its result
+Shown = dict[str, Any]  # a call as the page shows it
+Part = dict[str, Any]  # of a call: start, end, and the channel from 1, or None for the mix
 
 
 def write(work: WorkDir, workers: Workers, week: str | None = None) -> list[Row]:
     """`week` is the ISO date on which the week to show ends."""
     scores = store.load(work, store.SCORES, stage=2)
-    rows: list[Row] = scores["calls"]
-    cuts = [(moment, _excerpt(row, moment)) for row in rows for moment in row["moments"]]
-    playable = excerpts.update(work.root, [excerpt for _, excerpt in cuts], workers)
-    for moment, excerpt in cuts:
-        moment["excerpt"] = excerpt.name if excerpt.name in playable else ""
+    absent: Row = vars(Result()) | {"marks": []}  # earlier releases wrote fewer fields
+    rows: list[Row] = [absent | row for row in scores["calls"]]
+    source = scores.get("source") or {}
 
-    latest = week or max((row["date"] for row in rows), default="")
     by_client = defaultdict(list)
-    for row in sorted(rows, key=lambda row: (not row["date"], row["date"])):  # calls without a date come last
-        row["age"] = _days(latest) - _days(row["date"]) if row["date"] else 0
-        by_client[row["client"]].append(row)
+    for row in sorted(rows, key=lambda row: row["date"]):
+        by_client[row["client"]].append(_shown(row))
+    calls = [call for own in by_client.values() for call in own]
+    _cut_excerpts(work, calls, workers)
     _write_calls(work.root / store.CLIENT_PAGES, by_client)
 
-    clients = sorted((_summary(name, own) for name, own in by_client.items()), key=_concern)
-    days = max((age for client in clients for age, _ in client["trend"]), default=0)
-    templates = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
-    page = templates.get_template("page.html").render(
-        data={"clients": clients, "days": days or 1},
-        period=_period(latest, rows),
-        baseline=_source(scores.get("source")),
-    )
-    work.write(store.PAGE, page)
+    end = week or _latest_week(rows)
+    models = Counter(row["model"] for row in rows if row["distress"] is not None)
+    data = {
+        "week": end,
+        "alarm": ALARM,
+        "model": max(models, key=models.__getitem__, default=""),
+        "neutral": source.get("neutral", "neutral"),
+        "markNames": MARK_NAMES,
+        "marks": [_listed_mark(call, mark) for call in calls for mark in call["marks"]],
+        "clients": [_listed_client(name, by_client[name]) for name in sorted(by_client, key=natural)],
+    }
+    warnings = [*page_notes.unusable_rows(rows), *([] if week else page_notes.later_calls(rows, end))]
+    basis = page_notes.basis(rows, models, source)
+    work.write(store.PAGE, web.render(TEMPLATE, data=data, warnings=warnings, basis=basis).encode(errors="replace"))
     return rows
 
 
-def _excerpt(row: Row, moment: Row) -> Excerpt:
-    channel = 0 if moment["mix"] else moment["channel"]
-    return Excerpt(path=row["path"], digest=row["digest"], channel=channel, start=moment["start"], end=moment["end"])
+def _latest_week(rows: list[Row]) -> str:
+    dated = [row for row in rows if row["date"]]
+    usable = [row for row in dated if not row["failed"]]
+    dates = [datetime.date.fromisoformat(row["date"]) for row in usable or dated]
+    return latest_end(dates, datetime.date.today()).isoformat()
 
 
-def _days(date: str) -> int:
-    return datetime.date.fromisoformat(date).toordinal()
+def _shown(row: Row) -> Shown:
+    """Each part that can be played has an `excerpt`, which is yet to be cut."""
+    moments = [_shown_moment(moment) for moment in row["moments"]]
+    channel = moments[0]["channel"] if moments else row["channel"]
+
+    def playable(part: Part) -> Part:
+        excerpt = Excerpt(row["path"], row["digest"], part["channel"] or 0, start=part["start"], end=part["end"])
+        return part | {"excerpt": excerpt}
+
+    has_opening = row["digest"] and not row["moments"]
+    return {
+        **{field: row[field] for field in ("date", "distress", "change", "error", *COPIED_FIELDS)},
+        "recording": row["digest"],
+        "channel": channel,
+        "moments": [playable(moment) for moment in moments],
+        "marks": [playable({"channel": channel} | mark) for mark in row["marks"] if mark["mark"]],
+        "opening": playable(_opening(row)) if has_opening else None,
+    }
 
 
-def _write_calls(folder: Path, by_client: dict[str, list[Row]]) -> None:
+def _shown_moment(moment: dict[str, Any]) -> Part:
+    return moment | {
+        "channel": None if moment["mix"] else moment["channel"],
+        "emotion": moment["emotion"] if moment["distress"] >= NAMED_DISTRESS else "",
+    }
+
+
+def _opening(row: Row) -> Part:
+    """From where the speech starts, if there is any."""
+    start = min((start for start, *_ in row["timeline"]), default=0.0)
+    return {"channel": None, "start": start, "end": start + OPENING_SECONDS}
+
+
+def _cut_excerpts(work: WorkDir, calls: list[Shown], workers: Workers) -> None:
+    """Replace each `excerpt` by the name of its file, or by nothing if it cannot be cut."""
+    parts = [part for call in calls for part in [*call["moments"], *call["marks"], call["opening"]] if part]
+    present = excerpts.update(work.root, [part["excerpt"] for part in parts], workers)
+    for part in parts:
+        name = part["excerpt"].name
+        part["excerpt"] = name if name in present else ""
+
+
+def _write_calls(folder: Path, by_client: dict[str, list[Shown]]) -> None:
     """Write a script of each client's calls, if it has changed. Delete those of clients who are gone."""
     stale = set(folder.glob("*.js"))
-    for name, own in by_client.items():
-        calls = [{field: row[field] for field in CALL_FIELDS} for row in reversed(own)]
-        content = f'showCalls("{fingerprint(name)}", {json.dumps(calls, separators=(",", ":"))});\n'.encode()
+    for name, calls in by_client.items():
+        content = f'receiveCalls("{fingerprint(name)}", {json.dumps(calls, separators=(",", ":"))});\n'.encode()
         path = folder / f"{fingerprint(name)}.js"
         if path not in stale or path.read_bytes() != content:
             write_bytes(path, content, durable=False)
@@ -88,56 +125,11 @@ def _write_calls(folder: Path, by_client: dict[str, list[Row]]) -> None:
         path.unlink()
 
 
-def _summary(name: str, calls: list[Row]) -> Row:
-    """A client's line on the page. `calls` are in the order of their dates."""
-    week = [row for row in calls if 0 <= row["age"] < WEEK_DAYS]
-    scored = [row for row in week if row["moments"]]
-    unscored = [row for row in week if not row["moments"]]
-    top = None
-    if scored:
-        worst = max(scored, key=lambda row: row["distress"])
-        top = {field: worst[field] for field in ("date", "distress", "change")}
-        top["moment"] = worst["moments"][0]
-        note = f"Call of {worst['date']}"
-        if len(scored) > 1:
-            note += f", the highest of {len(scored)}"
-        if unscored:
-            note += f"; {len(unscored)} more without a figure"
-    elif week:
-        note = f"No figure this week: {unscored[-1]['error']}"
-    else:
-        note = f"No call this week. The last was on {calls[-1]['date']}."
-    recent = [row for row in calls if row["moments"] and 0 <= row["age"] <= TREND_DAYS][-TREND_CALLS:]
-    return {
-        "id": fingerprint(name),
-        "name": name or "(no client)",
-        "calls": len(calls),
-        "this_week": bool(week),
-        "note": note,
-        "top": top,
-        "trend": [[row["age"], round(row["distress"], 2)] for row in recent],
-    }
+def _listed_client(name: str, calls: list[Shown]) -> dict[str, Any]:
+    """Columns take half the room of rows."""
+    columns = {field: [call[field] for call in calls] for field in LISTED_FIELDS}
+    return {"id": fingerprint(name), "name": name or page_notes.NO_CLIENT, "columns": columns}
 
 
-def _concern(client: Row) -> tuple:
-    """A sort key: the most distressed first, then those without a figure, then those without a call this week."""
-    distress = client["top"]["distress"] if client["top"] else -1
-    return -distress, not client["this_week"], natural(client["name"])
-
-
-def _period(latest: str, rows: list[Row]) -> str:
-    counts = f"{len(rows):,} calls in all, {sum(not row['moments'] for row in rows):,} without a figure."
-    if not latest:
-        return counts
-    return f"The latest week is {datetime.date.fromordinal(_days(latest) - WEEK_DAYS + 1)} to {latest}. {counts}"
-
-
-def _source(known: Row | None) -> str:
-    if not known or not known["calls"]:
-        return "These figures were made earlier, by another model or release."
-    text = (
-        f"How this service usually sounds was estimated from {known['calls']:,} calls of {known['clients']:,} clients."
-    )
-    if known["clients"] < FEW_CLIENTS:
-        text += " With so few clients, all figures may be too high or too low together."
-    return text
+def _listed_mark(call: Shown, mark: Part) -> dict[str, Any]:
+    return {"recording": call["recording"]} | {field: mark[field] for field in MARK_FIELDS}

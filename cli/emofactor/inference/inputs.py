@@ -17,6 +17,7 @@ from emofactor.util.text import read_text
 
 Entry = Utterance | Rejected
 NO_LABEL = ("na", "n/a", "-", "?")  # in lower case, as tables give their labels
+MARK_COLUMNS = {"mark", "recording"}  # of the table that the calls' page saves
 
 log = logging.getLogger(__name__)
 
@@ -53,12 +54,29 @@ def labelled(
     entries = [
         entry for argument in arguments for entry in expand(argument, allow_pipes, {**own.columns, **renaming}, channel)
     ]
+    entries = _without_idle_marks(entries)
     raise_all(failure, (entry.error for entry in entries if isinstance(entry, Rejected)))
     mapping = dict.fromkeys(NO_LABEL, "") | own.labels.mapping
     recordings = [u._replace(emotion=mapping.get(u.emotion, u.emotion)) for u in entries if isinstance(u, Utterance)]
     if dimensions.are_ratings(u.emotion for u in recordings):
         raise UserError("these labels are ratings, and not classes; train on them with 'emofactor run custom'")
     return recordings
+
+
+def _without_idle_marks(entries: list[Entry]) -> list[Entry]:
+    """A table of marks also lists moments that have no label, such as another person's, and outlives its recordings."""
+    marks = [u for u in entries if isinstance(u, Utterance) and dict(u.columns).keys() >= MARK_COLUMNS]
+    unlabelled = [u for u in marks if not u.emotion]
+    gone = [u for u in marks if u.emotion and not os.path.exists(u.path)]
+    if unlabelled:
+        log.warning("%d mark(s) name no emotion of the client, and are left out", len(unlabelled))
+    if gone:
+        log.warning("%d mark(s) are left out, since their recording is gone; the first is %s", len(gone), gone[0].path)
+    idle = {*unlabelled, *gone}
+    kept = [entry for entry in entries if entry not in idle]
+    if idle and not kept:
+        raise UserError("no mark has both an emotion and its recording; mark some alarms as right or as false alarms")
+    return kept
 
 
 def require_one_speaker(entries: Iterable[Entry]) -> None:

@@ -13,6 +13,8 @@ from emofactor.models import adaptation
 from emofactor.util.errors import UserError
 from emofactor.util.text import csv_text
 
+PLACE_COLUMNS = ("path", "start", "end", "channel", "speaker")
+
 
 class Suggestion(NamedTuple):
     segment: Utterance
@@ -44,12 +46,19 @@ def suggest(model: Model, recordings: list[Utterance], count: int, nj: int) -> l
 
 def as_csv(suggestions: list[Suggestion]) -> str:
     """A table for `adapt`, once its `emotion` column is filled in."""
-    rows: list[list[object]] = [["path", "start", "end", "channel", "speaker", "emotion", "guess"]]
-    for segment, guess in suggestions:
-        path = Path(segment.path).absolute()
-        channel = "" if segment.channel is None else segment.channel + 1
-        rows.append([str(path), f"{segment.start:.2f}", f"{segment.end:.2f}", channel, segment.speaker, "", guess])
-    return csv_text(rows)
+    rows = [[*place_of(segment).values(), "", guess] for segment, guess in suggestions]
+    return csv_text([[*PLACE_COLUMNS, "emotion", "guess"], *rows])
+
+
+def place_of(segment: Utterance) -> dict[str, object]:
+    """Its cells in the PLACE_COLUMNS."""
+    return {
+        "path": str(Path(segment.path).absolute()),
+        "start": f"{segment.start:.2f}",
+        "end": f"{segment.end:.2f}",
+        "channel": "" if segment.channel is None else segment.channel + 1,
+        "speaker": segment.speaker,
+    }
 
 
 def _is_usable_alone(model: Model, segment: Utterance) -> bool:
