@@ -8,7 +8,8 @@ starter=calls
 # shellcheck source=utils/recipe.sh
 . "$root/utils/recipe.sh" calls "$@"
 
-# Read the table: one row for each call, with its recording, client and date.
+# Read each call's recording, client and date: from a table, a telephone system's log, or the names in a folder.
+# Take in the listener's marks.
 stage 0 local/calls.sh
 
 # Cut each new recording into segments of one speaker's speech. The encoder gives each segment a speaker embedding,

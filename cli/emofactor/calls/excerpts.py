@@ -2,6 +2,8 @@
 
 import io
 import logging
+import os
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +14,9 @@ from emofactor.audio import RATE, AudioError
 from emofactor.audio.clean import mix, peak_of, resample
 from emofactor.audio.decode import open_stream, read_span
 from emofactor.calls import store
+from emofactor.calls.recordings import Recordings
 from emofactor.store.atomic import write_bytes
+from emofactor.store.workdir import WorkDir
 from emofactor.util.workers import Workers
 
 MARGIN_SECONDS = 1.0
@@ -34,8 +38,14 @@ class Excerpt(NamedTuple):
 
 
 def update(root: Path, wanted: list[Excerpt], workers: Workers) -> set[str]:
-    """Write the excerpts that are new, and delete those no longer wanted. Return the names of those that exist."""
-    by_name = {excerpt.name: excerpt for excerpt in wanted}
+    """Keep the wanted excerpts of recordings that exist, and no others. Return their names."""
+    recordings = Recordings(WorkDir(root))
+
+    @cache
+    def exists(path: str, digest: str) -> bool:
+        return os.path.isfile(path) and not recordings.is_replaced(path, digest)
+
+    by_name = {excerpt.name: excerpt for excerpt in wanted if exists(excerpt.path, excerpt.digest)}
     present = {f"{store.EXCERPTS}/{path.name}" for path in (root / store.EXCERPTS).glob("*.mp3")}
     for name in present.difference(by_name):
         (root / name).unlink()
@@ -44,7 +54,7 @@ def update(root: Path, wanted: list[Excerpt], workers: Workers) -> set[str]:
         if content:
             write_bytes(root / excerpt.name, content, durable=False)
             present.add(excerpt.name)
-    return present
+    return present.intersection(by_name)
 
 
 def _encoded(excerpt: Excerpt) -> bytes:

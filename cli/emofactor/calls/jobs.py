@@ -25,7 +25,7 @@ from emofactor.store import archive
 from emofactor.store.workdir import WorkDir
 from emofactor.util.cache import Cache
 from emofactor.util.errors import UserError
-from emofactor.util.fingerprint import file_state, fingerprint
+from emofactor.util.fingerprint import file_digest, file_state, fingerprint
 from emofactor.util.resources import model_file
 from emofactor.util.workers import Workers
 
@@ -78,8 +78,10 @@ class DiariseJob:
 
     def execute(self, key: Callable[[], str], workers: Workers, show: Callable[[float], object], cache: Cache) -> str:
         model = _model(self.model)
+        state = file_state(self.recording)
         try:
             settings, tree = diarised(model, self.recording, self.channel)
+            self._check_recording(state)
         except UserError as error:
             raise SkippedError(str(error)) from error
         except Exception as error:  # whatever one file does to a decoder, the others are scored
@@ -87,6 +89,14 @@ class DiariseJob:
             raise SkippedError(f"{self.recording}: {type(error).__name__}: {error}") from error
         header = archive.Header("timeline", key(), settings | {"code": code_key()})
         return archive.write(self.output, header, tree, private=True)  # a cluster's worker has a umask of its own
+
+    def _check_recording(self, state: str) -> None:
+        """A timeline of the recipe is stored only under the digest of what was read. `state` is from before that."""
+        if not self.output.parent.match(store.TIMELINES):
+            return
+        is_named_for_it = file_digest(Path(self.recording)) == store.recording_of(self.output.name)
+        if not is_named_for_it or file_state(self.recording) != state:
+            raise UserError(f"{self.recording}: it changed during the run; the next run scores it")
 
 
 def _model(name: str) -> Model:
@@ -102,8 +112,7 @@ def _loaded(name: str, state: str) -> Model:
 def diarise(work: WorkDir, calls: list[Call], model: str, nj: int, cluster: str | None) -> None:
     """Write the list of jobs, and run it. A recording that has gone has no job, and keeps the timeline that it has."""
     timelines = Timelines(work, _model(model))
-    by_timeline = {timelines.path(call): call for call in calls if not call.error}
-    present = {timelines.path(call): call for call in calls if not call.error and os.path.isfile(call.path)}
+    present = {timelines.path(call): call for call in calls if _can_be_read(call)}
     jobs = [DiariseJob(model, call.path, call.channel, path) for path, call in present.items()]
     write_list(work, LIST, (job.line() for job in jobs))
     if is_edited(work, LIST):
@@ -113,12 +122,15 @@ def diarise(work: WorkDir, calls: list[Call], model: str, nj: int, cluster: str 
     runner.run(lines.read(list_path(work, LIST), DiariseJob.parse))
 
     failures = {path.name: reason for path, reason in runner.skipped.items()}
-    for path, call in by_timeline.items():
+    for path, call in present.items():
         if not path.exists():
-            reason = f"no line of log/{LIST}.jobs scored it" if path in present else "no such file"
-            failures.setdefault(path.name, f"{call.path}: {reason}")
+            failures.setdefault(path.name, f"{call.path}: no line of log/{LIST}.jobs scored it")
     store.save(work, store.FAILURES, failures)
     timelines.remove_those_of_other_models({call.digest for path, call in present.items() if path.name not in failures})
+
+
+def _can_be_read(call: Call) -> bool:
+    return bool(call.digest) and not call.error and os.path.isfile(call.path)
 
 
 def _fetch_networks(model: str, count: int) -> None:

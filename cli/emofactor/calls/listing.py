@@ -1,11 +1,16 @@
 """The table of calls. A row that cannot be used keeps its place, with the reason."""
 
+import datetime
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from emofactor.calls import headings
+from emofactor.calls.file_names import NamePattern
+from emofactor.calls.identity import NOBODY, identities
 from emofactor.data.fields import NO_VALUE, parse_channel
 from emofactor.data.files import resolve
 from emofactor.tables import columns, sheets
@@ -14,19 +19,19 @@ from emofactor.tables.names import Finder
 from emofactor.util.errors import UserError
 from emofactor.util.text import label, tidy
 
-REQUIRED = ("path", "client", "date")
-HEADINGS = {
-    "path": columns.NAMES["path"],
-    "client": ["client", "client(id|name)", "(customer|patient)(id|name)?"],
-    "date": ["date", "calldate|dateofcall|datetime|timestamp"],
-    "channel": ["channel", "clients?channel"],
-    "profile": ["profile"],
-}
-
-
 RIGHT = "right"
 FALSE_ALARM = "false alarm"
 NOT_THE_CLIENT = "not the client"
+
+EMPTY = (*NO_VALUE, "\\n")  # MySQL writes \N
+UNANSWERED = ("noanswer", "busy", "failed", "congestion", "cancel", "missed", "unanswered")
+NOT_RECORDED = "the call has no recording"
+NOT_ANSWERED = "the call was not answered"
+ROUNDED_NUMBER = re.compile(r"\d[.,]\d+e\+\d+")
+# FreePBX begins a recording's name with the kind of call.
+OUTBOUND = re.compile(r"out-.*-\d{8}-\d{6}-")
+INBOUND = re.compile(r"(in|rg|q|exten|external)-.*-\d{8}-\d{6}-")
+EARLIEST_ZONE = datetime.timezone(datetime.timedelta(hours=14))  # the table may be from another time zone
 
 
 @dataclass
@@ -42,60 +47,127 @@ class Call:
     error: str = ""
     digest: str = ""  # of its file
     marks: list[dict[str, Any]] = field(default_factory=list)  # the listener's: start, end, mark, emotion, distress
+    anonymous: bool = False  # the number was withheld, so the client has this call only
+    answered: bool = True
+    unrecorded: str = ""  # why there is nothing to score, which is no error
+    repeats: int | None = None  # another row of the same call, which stands for it
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether the row is a call of its own."""
+        return not self.unrecorded and self.repeats is None
 
 
-def identity(client: str) -> str:
-    """Names that differ only in case or spacing are one client."""
-    return tidy(client).casefold()
-
-
-def read_calls(path: Path, tell: Callable[[str], object]) -> tuple[list[str], list[Call]]:
+def read_calls(
+    path: Path, tell: Callable[[str], object], renaming: headings.Renaming | None = None
+) -> tuple[list[str], list[Call]]:
     """Return the table's headings and its calls. `tell` receives notes, such as an unusual encoding."""
     if not path.is_file():
-        raise UserError(f"{path}: no such file; --corpus is a table with the columns {', '.join(REQUIRED)}")
-    sheet = sheets.read(path, lambda row: columns.header_score(row, {}), tell)
-    index = _columns(sheet)
-    finder = Finder(path)
-    width = len(sheet.header)
-    dates = read_dates([row[index["date"]] for row in sheet.rows.values()])
-    calls = []
-    spellings: dict[str, str] = {}  # a client's name is shown as its first row writes it
-    for (number, row), date in zip(sheet.rows.items(), dates, strict=True):
-        cells = dict.fromkeys(HEADINGS, "") | {name: row[column] for name, column in index.items()}
-        client = spellings.setdefault(identity(cells["client"]), tidy(cells["client"]))
-        call = Call(row=number, cells=row[:width], written=cells["path"], client=client)
-        calls.append(call)
-        try:
-            if tidy("".join(row[width:])):
-                raise UserError("it has more cells than the header; quote cells that hold the separator")
-            if isinstance(date, str):
-                raise UserError(date)
-            call.date = date.isoformat()
-            if missing := [name for name in REQUIRED if not tidy(cells[name])]:
-                raise UserError(f"it has no {missing[0]}")
-            call.path = finder.find(cells["path"])
-            if label(cells["channel"]) not in NO_VALUE:
-                call.channel = (parse_channel(cells["channel"], first=1) or 0) + 1
-            if label(cells["profile"]) not in NO_VALUE:
-                call.profile = resolve(cells["profile"], finder.home)
-        except UserError as error:
-            call.error = str(error)
-    if not calls:
+        raise UserError(f"{path}: no such file; --corpus is a folder, or a table with the columns path, client, date")
+    sheet, index = headings.read(path, renaming or {}, tell)
+    if not sheet.rows:
         raise UserError(f"{path} lists no calls")
+    finder = Finder(path)
+    calls = _calls(sheet, index, finder.find, finder.home)
+    if all(call.unrecorded for call in calls):
+        raise UserError(f"{path} names no recording in its column '{sheet.header[index['path']]}'")
     return sheet.header, calls
 
 
-def _columns(sheet: sheets.Sheet) -> dict[str, int]:
-    """Our name -> its column."""
-    names = [columns.plain(heading) for heading in sheet.header]
-    index = {}
-    for name, patterns in HEADINGS.items():
-        matches = ([i for i, own in enumerate(names) if re.fullmatch(pattern, own)] for pattern in patterns)
-        found = next(filter(None, matches), [])  # the columns of the first pattern that has any
-        if len(found) > 1:
-            raise UserError(f"{sheet.path} has two '{name}' columns; remove or rename one")
-        if found:
-            index[name] = found[0]
-        elif name in REQUIRED:
-            raise UserError(f"{sheet.path} has no '{name}' column; its columns are: {sheet.listed()}")
-    return index
+def calls_of_files(
+    folder: Path, names: list[str], pattern: NamePattern, deleted: list[dict[str, str]]
+) -> tuple[list[str], list[Call]]:
+    """The same for a folder. `deleted` holds the cells of recordings that it had earlier."""
+    header = ["path", *pattern.fields]
+    rows = {cells["path"]: [cells.get(name, "") for name in header] for cells in deleted}
+    errors = {}
+    for name in names:
+        try:
+            rows[name] = [name, *pattern.cells(name)]
+        except UserError as error:
+            rows[name] = [name, *("" for _ in pattern.fields)]
+            errors[name] = f"{name}: {error}"
+    if not rows:
+        raise UserError(f"{folder} holds no recordings")
+    if names and len(errors) == len(names):
+        raise UserError(f"no recording in {folder} gives a client and a date. The first is {errors[names[0]]}")
+    sheet = sheets.Sheet(folder, header, dict(enumerate(sorted(rows.values()), 2)))  # as calls.csv numbers them
+    index = {name: column for column, name in enumerate(header)}
+    calls = _calls(sheet, index, lambda name, date: os.path.join(folder, name), folder)
+    for call in calls:
+        call.error = errors.get(call.written, call.error)
+    return header, calls
+
+
+def _calls(
+    sheet: sheets.Sheet, index: dict[str, int], find: Callable[[str, datetime.date], str], home: Path
+) -> list[Call]:
+    width = len(sheet.header)
+    dates = read_dates([row[index["date"]] for row in sheet.rows.values()])
+    today = datetime.datetime.now(EARLIEST_ZONE).date()
+    names = _client_names(sheet, index)
+    identity = identities(names)
+    is_log = "disposition" in index  # there, a withheld number is an empty cell
+    spellings: dict[str, str] = {}  # a client's name is shown as its first row writes it
+    calls = []
+    for (number, row), name, date in zip(sheet.rows.items(), names, dates, strict=True):
+        cells = dict.fromkeys(headings.HEADINGS, "") | {ours: row[column] for ours, column in index.items()}
+        call = Call(row=number, cells=row[:width], written=cells["path"], client=name)
+        calls.append(call)
+        call.anonymous = identity[name] == NOBODY and (bool(name) or is_log)
+        if identity[name] != NOBODY:
+            call.client = spellings.setdefault(identity[name], name)
+        call.answered = columns.plain(cells["disposition"]) not in UNANSWERED
+        try:
+            if tidy("".join(row[width:])):
+                raise UserError("it has more cells than the header; quote cells that hold the separator")
+            if label(call.written) in EMPTY:
+                call.unrecorded = NOT_RECORDED if call.answered else NOT_ANSWERED
+                continue
+            if isinstance(date, str):
+                raise UserError(date)
+            if date > today:
+                raise UserError(f"its date, {date.day} {date:%B %Y}, is in the future")
+            call.date = date.isoformat()
+            _check_client(call)
+            call.path = find(call.written, date)
+            call.channel = _channel(cells["channel"])
+            if label(cells["profile"]) not in EMPTY:
+                call.profile = resolve(cells["profile"], home)
+        except UserError as error:
+            call.error = str(error)
+    return calls
+
+
+def _client_names(sheet: sheets.Sheet, index: dict[str, int]) -> list[str]:
+    """In a FreePBX log, the client is the caller of an inbound call, and the called number of an outbound one."""
+    plain = list(map(columns.plain, sheet.header))
+    chosen = index["client"]
+    caller = headings.CALLER_HEADINGS[0]
+    other_way = None
+    if plain[chosen] in headings.CALLER_HEADINGS and headings.CALLED_HEADING in plain:
+        other_way, other = OUTBOUND, plain.index(headings.CALLED_HEADING)
+    elif plain[chosen] == headings.CALLED_HEADING and caller in plain:
+        other_way, other = INBOUND, plain.index(caller)
+    names = []
+    for row in sheet.rows.values():
+        is_other_way = other_way and other_way.match(os.path.basename(row[index["path"]]))
+        name = tidy(row[other if is_other_way else chosen])
+        names.append("" if name in ("NULL", "\\N") else name)
+    return names
+
+
+def _check_client(call: Call) -> None:
+    if not call.client and not call.anonymous:
+        raise UserError("it has no client")
+    if ROUNDED_NUMBER.fullmatch(call.client.lower()):
+        raise UserError(f"a spreadsheet has rounded its client to {call.client}; export the column as text")
+
+
+def _channel(cell: str) -> int | None:
+    if label(cell) in EMPTY:
+        return None
+    try:
+        return (parse_channel(cell, first=1) or 0) + 1
+    except UserError as error:
+        raise UserError(f"{error}. If the column means something else, give --column channel=") from error

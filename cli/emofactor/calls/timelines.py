@@ -1,6 +1,6 @@
 """The stored timelines: each recording's segments, with their emotions and speakers."""
 
-import os
+import logging
 from functools import cache
 from pathlib import Path
 
@@ -15,8 +15,7 @@ from emofactor.util.code_version import code_version
 from emofactor.util.errors import UserError
 from emofactor.util.fingerprint import file_digest, fingerprint
 
-# That release named a timeline by a digest of the model, its own code and the projection of speaker embeddings.
-KEYS_OF_RELEASE_0_2 = ("b0a6a3cfe3e96b8bab88", "70bba507cd41efe899b0")
+log = logging.getLogger(__name__)
 
 
 @cache
@@ -32,9 +31,6 @@ class Timelines:
         self.folder = work.root / store.TIMELINES
         self.emotions = len(model.emotions)
         self.suffix = f".{model.fingerprint}.h5"
-        older_suffix = f".{fingerprint(model.fingerprint, *KEYS_OF_RELEASE_0_2)}.h5"
-        for path in list(self.folder.glob(f"*{older_suffix}")):
-            path.replace(path.with_name(path.name.removesuffix(older_suffix) + self.suffix))
 
     def path(self, call: Call) -> Path:
         return self.folder / f"{call.digest}.{call.channel or 0}{self.suffix}"
@@ -44,14 +40,19 @@ class Timelines:
             if not path.name.endswith(self.suffix) and path.name.partition(".")[0] in digests:
                 path.unlink()
 
-    def read(self, call: Call) -> Timeline | str:
+    def read(self, call: Call) -> Timeline | str | None:
+        """None if this release has made no sound one with this model."""
+        path = self.path(call)
+        if not path.exists():
+            return None
         try:
-            header, tree = archive.read(self.path(call), "timeline")
+            header, tree = archive.read(path, "timeline")
         except UserError as error:
-            self.path(call).unlink(missing_ok=True)
-            raise UserError(f"{error}; run again with --stage 1") from error
-        if header.settings.get("code") != code_key() and os.path.isfile(call.path):
-            raise UserError(f"the timeline of {call.path} is from another release; run again with --stage 1")
+            log.warning("%s", error)
+            path.unlink()
+            return None
+        if header.settings.get("code") != code_key():
+            return None
         if "reason" in header.settings:
             return header.settings["reason"]
         return unpacked(header.settings, tree, self.emotions)

@@ -9,7 +9,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from emofactor.commands.common import FOLDER, cluster_option, config_option, nj_option, pipes_option, stage
+from emofactor.commands.common import FILE, FOLDER, cluster_option, config_option, nj_option, pipes_option, stage
 from emofactor.store.workdir import WorkDir
 from emofactor.util.resources import ROOT, recipe_file
 
@@ -90,9 +90,25 @@ def run_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+def calls_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Those that only the calls recipe takes."""
+    options = [
+        click.option("--model", metavar="MODEL", help="calls: a saved model.  [default: the last run's, or general]"),
+        click.option(
+            "--column", multiple=True, metavar="OURS=THEIRS", help="calls: a column's heading, as in client=src."
+        ),
+        click.option("--pattern", metavar="PATTERN", help="calls: the names in a folder, as in '{client}_{date}*'."),
+        click.option("--week", metavar="DATE", help="calls: the last day of the week to show.  [default: the latest]"),
+        click.option("--marks", multiple=True, type=FILE, help="calls: a table of marks that the page saved."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
 @click.command()
 @run_options
-@click.option("--model", metavar="MODEL", help="calls: a saved model.  [default: general]")
+@calls_options
 @click.pass_context
 def run(context: click.Context, name: str, **options: Any) -> None:
     """Run a recipe's run.sh, from its corpus to its report.

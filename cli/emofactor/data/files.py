@@ -2,12 +2,14 @@
 
 import os
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from emofactor.audio import SUFFIXES
 from emofactor.util.errors import UserError
+from emofactor.util.fingerprint import file_state
 from emofactor.util.text import INVISIBLE
 
 
@@ -53,8 +55,9 @@ def resolve(written: str, list_folder: Path) -> str:
     text = written.translate(INVISIBLE).strip().strip('"')
     composed = unicodedata.normalize("NFC", text.replace("\\", "/"))
     decomposed = unicodedata.normalize("NFD", composed)  # as macOS writes accents
-    spellings = [os.path.expanduser(name) for name in (text, written.strip(), composed, decomposed)]
-    bases = (list_folder.absolute(), Path.cwd())
+    spellings = [os.path.expanduser(name) for name in dict.fromkeys([text, written.strip(), composed, decomposed])]
+    home = str(list_folder.absolute())
+    bases = dict.fromkeys([home, os.getcwd()])
     for lookup in (_exactly, _in_any_case):
         found = []
         for base in bases:
@@ -65,7 +68,7 @@ def resolve(written: str, list_folder: Path) -> str:
             raise UserError(f"'{text}' names two different files, {found[0]} and {found[1]}; write the full path")
         if found:
             return _without_dots(found[0])
-    return _without_dots(os.path.join(list_folder.absolute(), os.path.expanduser(composed)))
+    return _without_dots(os.path.join(home, os.path.expanduser(composed)))
 
 
 def _without_dots(path: str) -> str:
@@ -88,5 +91,14 @@ def _in_any_case(path: str) -> str | None:
     folder = _in_any_case(parent)
     if not folder or not os.path.isdir(folder):
         return None
-    matches = [entry for entry in [*os.listdir(folder), "..", "."] if entry.casefold() == name.casefold()]
+    matches = _entries(folder, file_state(folder)).get(name.casefold(), [])
     return os.path.join(folder, matches[0]) if len(matches) == 1 else None
+
+
+@lru_cache(maxsize=256)  # a list may name thousands of missing files in one folder
+def _entries(folder: str, state: str) -> dict[str, list[str]]:
+    """By their names without case."""
+    entries = defaultdict(list)
+    for entry in [*os.listdir(folder), "..", "."]:
+        entries[entry.casefold()].append(entry)
+    return entries
