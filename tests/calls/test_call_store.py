@@ -212,6 +212,14 @@ def test_a_folder_keeps_the_calls_that_were_deleted_and_follows_those_renamed(se
     assert service.run() == ["0.3"] and not service.traces("anna", "ana_")
 
 
+def test_one_side_can_be_given_for_all_calls(service):
+    service.record("Anna_2026-03-01.wav", 0.1)
+    service.run("--corpus", service.folder, "--pattern", "{client}_{date}", "--column", "channel=right")
+    assert service.scores("channel") == [2]
+    service.run("--corpus", service.table("Anna_2026-03-01.wav,Anna,2026-03-01,PJSIP/trunk-01"))
+    assert service.scores("channel") == [2]
+
+
 def test_the_work_directory_remembers_all_options_but_the_week(service, monkeypatch):
     weeks = []
     monkeypatch.setattr("emofactor.calls.page.write", lambda work, workers, week: weeks.append(week) or [])

@@ -71,6 +71,7 @@ def test_a_freepbx_log(tmp_path):
         assert [call.path for call in (inbound, outbound)] == [str(folder / name) for name in names]
         assert "5550101" in inbound.client and inbound.client == outbound.client
         assert not any(call.error or call.channel for call in (inbound, outbound, busy))
+        assert (inbound.likely_channel, outbound.likely_channel) == (1, 2)
         assert busy.unrecorded == "the call was not answered"
 
 

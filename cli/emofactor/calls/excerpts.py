@@ -65,7 +65,8 @@ def _encoded(excerpt: Excerpt) -> bytes:
     except (AudioError, OSError) as error:
         log.warning("%s gives no excerpt: %s", excerpt.path, error)
         return b""
-    signal = resample(samples[:, excerpt.channel - 1] if excerpt.channel else mix(samples), stream.rate)
+    has_channel = 0 < excerpt.channel <= stream.channels  # a mono file may be one side of a call
+    signal = resample(samples[:, excerpt.channel - 1] if has_channel else mix(samples), stream.rate)
     file = io.BytesIO()
     soundfile.write(file, signal * (PEAK / peak_of(signal)), RATE, format="MP3")
     return file.getvalue()

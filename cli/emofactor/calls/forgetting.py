@@ -30,6 +30,8 @@ class Forgotten(NamedTuple):
 
 def forget(work: WorkDir, name: str) -> Forgotten | None:
     """None if nothing is stored under this name."""
+    if not label(name):
+        return None
     listed = store.load_calls(work)
     speakers = marks.speakers(work)
     owners = Owners(work, listed.calls, asked=[name, *speakers])
@@ -84,7 +86,7 @@ def forget(work: WorkDir, name: str) -> Forgotten | None:
 def _client(name: str, calls: list[Call], owners: Owners) -> Client:
     if rows := [call for call in calls if call.anonymous and call.client == label(name)]:
         return Client(rows, owners.names(stored_name(rows[0])), {call.digest for call in rows} - {""}, is_whole=False)
-    names = owners.names(name) - {""} if label(name) else set()
+    names = owners.names(name) - {""}  # those rows have no client
     rows = [call for call in calls if stored_name(call) in names]
     return Client(rows, names, owners.recordings(names), is_whole=True)
 

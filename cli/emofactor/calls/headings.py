@@ -80,5 +80,10 @@ def _recognised(sheet: sheets.Sheet, name: str, taken: set[int]) -> int | None:
     return None
 
 
+def is_asterisk_log(sheet: sheets.Sheet) -> bool:
+    plain = list(map(columns.plain, sheet.header))
+    return CALLED_HEADING in plain and "channel" in plain and _names_lines(sheet.column(plain.index("channel")))
+
+
 def _names_lines(cells: list[str]) -> bool:
     return 2 * sum(bool(LINE_NAME.match(cell)) for cell in cells) > len(cells)

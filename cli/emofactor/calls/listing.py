@@ -48,6 +48,7 @@ class Call:
     digest: str = ""  # of its file
     marks: list[dict[str, Any]] = field(default_factory=list)  # the listener's: start, end, mark, emotion, distress
     anonymous: bool = False  # the number was withheld, so the client has this call only
+    likely_channel: int | None = None  # the client's, if the file has two: Asterisk records the caller on the left
     answered: bool = True
     unrecorded: str = ""  # why there is nothing to score, which is no error
     repeats: int | None = None  # another row of the same call, which stands for it
@@ -105,18 +106,21 @@ def _calls(
     width = len(sheet.header)
     dates = read_dates([row[index["date"]] for row in sheet.rows.values()])
     today = datetime.datetime.now(EARLIEST_ZONE).date()
-    names = _client_names(sheet, index)
+    name_columns = _client_columns(sheet, index)
+    names = [_name(row[column]) for row, column in zip(sheet.rows.values(), name_columns, strict=True)]
     identity = identities(names)
+    sides = _sides(sheet)
     is_log = "disposition" in index  # there, a withheld number is an empty cell
     spellings: dict[str, str] = {}  # a client's name is shown as its first row writes it
     calls = []
-    for (number, row), name, date in zip(sheet.rows.items(), names, dates, strict=True):
+    for (number, row), name, name_column, date in zip(sheet.rows.items(), names, name_columns, dates, strict=True):
         cells = dict.fromkeys(headings.HEADINGS, "") | {ours: row[column] for ours, column in index.items()}
         call = Call(row=number, cells=row[:width], written=cells["path"], client=name)
         calls.append(call)
         call.anonymous = identity[name] == NOBODY and (bool(name) or is_log)
         if identity[name] != NOBODY:
             call.client = spellings.setdefault(identity[name], name)
+        call.likely_channel = sides.get(name_column)
         call.answered = columns.plain(cells["disposition"]) not in UNANSWERED
         try:
             if tidy("".join(row[width:])):
@@ -139,8 +143,8 @@ def _calls(
     return calls
 
 
-def _client_names(sheet: sheets.Sheet, index: dict[str, int]) -> list[str]:
-    """In a FreePBX log, the client is the caller of an inbound call, and the called number of an outbound one."""
+def _client_columns(sheet: sheets.Sheet, index: dict[str, int]) -> list[int]:
+    """For each row. In a FreePBX log, the client is an inbound call's caller, and the number that an outbound calls."""
     plain = list(map(columns.plain, sheet.header))
     chosen = index["client"]
     caller = headings.CALLER_HEADINGS[0]
@@ -149,12 +153,23 @@ def _client_names(sheet: sheets.Sheet, index: dict[str, int]) -> list[str]:
         other_way, other = OUTBOUND, plain.index(headings.CALLED_HEADING)
     elif plain[chosen] == headings.CALLED_HEADING and caller in plain:
         other_way, other = INBOUND, plain.index(caller)
-    names = []
-    for row in sheet.rows.values():
-        is_other_way = other_way and other_way.match(os.path.basename(row[index["path"]]))
-        name = tidy(row[other if is_other_way else chosen])
-        names.append("" if name in ("NULL", "\\N") else name)
-    return names
+    files = (os.path.basename(row[index["path"]]) for row in sheet.rows.values())
+    return [other if other_way and other_way.match(file) else chosen for file in files]
+
+
+def _sides(sheet: sheets.Sheet) -> dict[int, int]:
+    """In Asterisk's log, the channel of the party whom a column names."""
+    if not headings.is_asterisk_log(sheet):
+        return {}
+    plain = list(map(columns.plain, sheet.header))
+    sides = {column: 1 for column, heading in enumerate(plain) if heading in headings.CALLER_HEADINGS}
+    if headings.CALLER_HEADINGS[0] not in plain and "client" in plain:  # it was renamed
+        sides[plain.index("client")] = 1
+    return sides | {plain.index(headings.CALLED_HEADING): 2}
+
+
+def _name(cell: str) -> str:
+    return "" if tidy(cell) in ("NULL", "\\N") else tidy(cell)
 
 
 def _check_client(call: Call) -> None:

@@ -18,6 +18,11 @@ class Options:
     week: str | None = None  # the ISO date on which it ends
     marks: list[str] = field(default_factory=list)
 
+    @property
+    def channel(self) -> int | None:
+        """The client's in every call, if --column gives a side in place of a heading."""
+        return {"left": 1, "right": 2}.get(self.columns.get("channel", "").lower())
+
     @classmethod
     def load(cls, work: WorkDir) -> "Options":
         """A table or a model that was moved together with the work directory is followed."""

@@ -23,7 +23,9 @@ def prepare(work: WorkDir, options: Options, tell: Callable[[str], object]) -> l
         names = names_in(corpus, work.root / store.EXCERPTS)
         headings, calls = calls_of_files(corpus, names, pattern, _deleted(work, set(names)))
     else:
-        headings, calls = read_calls(corpus, tell, options.columns)
+        headings, calls = read_calls(corpus, tell, options.columns | ({"channel": ""} if options.channel else {}))
+    for call in calls:
+        call.channel = options.channel or call.channel
     new_marks = marks.read_new(work, options.marks, tell)
     if not all(seen.dates for seen in recordings.seen.values()):  # an earlier release saw them
         recordings.note(_earlier(work).calls)

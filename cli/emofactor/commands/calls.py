@@ -112,7 +112,7 @@ def _check_corpus(options: Options, given: dict[str, Any]) -> None:
     if not os.path.isdir(options.corpus):
         if given["pattern"]:
             raise UserError(f"--pattern is for a folder, and {options.corpus} is none")
-    elif given["column"]:
+    elif len(given["column"]) > bool(options.channel):
         raise UserError(f"--column is for a table, and {options.corpus} is a folder")
     elif not options.pattern:
         raise UserError(f"{options.corpus} is a folder; say where its files' names have client and date: {EXAMPLE}")
