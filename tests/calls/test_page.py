@@ -110,6 +110,9 @@ def test_the_page_works_from_disk_by_keyboard_at_a_phones_width(browser, rows, t
     browser.click(".call:last-child .play")
     assert "2 Mar 2026" in browser.text("#playing")
     assert browser.run("return document.documentElement.scrollWidth") <= 320
+    browser.click("#position")
+    browser.press("ESCAPE")  # also from the player's own controls
+    assert browser.find("audio").get_property("paused")
     browser.type("#find", "ōNO")
     assert browser.texts(".client h2") == [MARKUP]
 
@@ -197,6 +200,20 @@ def test_marks_outlive_a_reload_and_a_run_and_not_their_client(browser, rows, re
     saved = browser.save("marks.csv", tmp_path / "marks.csv")
     anna = [(own["start"], own["mark"], own["emotion"]) for own in saved if own["speaker"] == "Anna"]
     assert anna == [("2", "", ""), ("5", "right", "angry")] and len(saved) == 3
+
+
+def test_a_mark_stays_with_its_client_when_channels_are_shared_or_change(browser, recordings, tmp_path):
+    anna = row(recordings[0], "Anna", "2026-03-09", moment(0.9))
+    ben = row(recordings[0], "Ben", "2026-03-09", moment(0.8, 2.1) | {"channel": 2})
+    taken = {"start": 5.0, "end": 7.0, "mark": "not the client", "emotion": "", "distress": None, "channel": 3}
+    carl = row(recordings[1], "Carl", "2026-03-09", moment(0.1), marks=[taken])
+    browser.open(report(tmp_path, [anna, ben, carl]))
+    browser.click(f"{card(1)} [value=right]")
+    browser.click(f"{card(3)} .open")
+    assert browser.text(".call [aria-pressed=true]") == "Not the client"
+    assert not browser.texts(f"{card(2)} [aria-pressed=true]")
+    browser.open(report(tmp_path, [ben, carl]))
+    assert browser.text("#tally") == "No alarm has been marked yet"
 
 
 @pytest.fixture(scope="module")

@@ -74,9 +74,11 @@ def _shown(row: Row) -> Shown:
     """Each part that can be played has an `excerpt`, which is yet to be cut."""
     moments = [_shown_moment(moment) for moment in row["moments"]]
     channel = moments[0]["channel"] if moments else row["channel"]
+    in_file = {moment["channel"] for moment in moments}  # an edited mark may name any channel
 
     def playable(part: Part) -> Part:
-        excerpt = Excerpt(row["path"], row["digest"], part["channel"] or 0, start=part["start"], end=part["end"])
+        heard_on = part["channel"] if part["channel"] in in_file else None
+        excerpt = Excerpt(row["path"], row["digest"], heard_on or 0, start=part["start"], end=part["end"])
         return part | {"excerpt": excerpt}
 
     has_opening = row["digest"] and not row["moments"]

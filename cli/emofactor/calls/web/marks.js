@@ -14,10 +14,15 @@ const callsByRecording = Map.groupBy(
   ({ call }) => call.recording,
 );
 
-// Two clients may share a recording, each on a channel.
+// Two clients may share a recording, each on a channel. A mark remembers it, since one of them may be forgotten.
+function isShared(recording) {
+  const calls = callsByRecording.get(recording) ?? [];
+  return new Set(calls.map(({ client }) => client)).size > 1;
+}
+
 function isInCall(mark, call) {
-  const isSameChannel = !mark.channel || !call.channel || mark.channel === call.channel;
-  return mark.recording === call.recording && isSameChannel;
+  if (mark.recording !== call.recording) return false;
+  return mark.channel === call.channel || !(mark.isShared || isShared(call.recording));
 }
 
 function ownerOf(mark) {
@@ -43,7 +48,7 @@ function setMark(call, moment, value) {
   const emotions = { [RIGHT]: moment.emotion, [FALSE_ALARM]: data.neutral };
   const emotion = emotions[value] ?? "";
   const mark = { recording: call.recording, channel, start, end, distress, mark: value, emotion };
-  setAnswer(keyOf(mark), { ...mark, replaces: takenValue(mark) });
+  setAnswer(keyOf(mark), { ...mark, isShared: isShared(call.recording), replaces: takenValue(mark) });
 }
 
 function markButtons(call, moment, title) {

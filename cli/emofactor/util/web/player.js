@@ -1,4 +1,4 @@
-// One player for the whole page. Escape stops it.
+// One player for the whole page. Escape stops it; Chromium's own controls would keep that key from the page.
 
 const audio = document.querySelector("audio");
 let currentButton = null;
@@ -8,13 +8,17 @@ function playButton({ text, title, source }) {
   return button(attributes, `▶\uFE0E ${text}`, pressed => play(pressed, title, source));
 }
 
-async function play(pressed, title, source) {
+function play(pressed, title, source) {
   stopPlaying();
   currentButton = pressed;
   currentButton.classList.add("current");
   byId("player").hidden = false;
   byId("playing").textContent = title;
   audio.src = source;
+  resume();
+}
+
+async function resume() {
   try {
     await audio.play();
   } catch (error) {
@@ -33,5 +37,18 @@ function stopPlaying() {
   byId("player").hidden = true;
 }
 
+function showProgress() {
+  byId("pause").textContent = audio.paused ? "Play" : "Pause";
+  byId("position").max = audio.duration || 0;
+  byId("position").value = audio.currentTime;
+}
+
+for (const kind of ["play", "pause", "timeupdate"]) {
+  audio.addEventListener(kind, showProgress);
+}
+byId("position").addEventListener("input", () => {
+  audio.currentTime = byId("position").valueAsNumber;
+});
+byId("pause").addEventListener("click", () => (audio.paused ? resume() : audio.pause()));
 byId("stop").addEventListener("click", stopPlaying);
-window.addEventListener("keydown", event => event.key === "Escape" && stopPlaying(), { capture: true });
+window.addEventListener("keydown", event => event.key === "Escape" && stopPlaying());
