@@ -127,6 +127,7 @@ def test_a_figure_comes_with_its_model_and_what_went_unscored(browser, rows, tmp
 
 
 def test_a_week_and_a_filter_choose_the_clients_and_all_can_be_heard(browser, rows, tmp_path):
+    rows.append(rows[5] | {"client": "anonymous (row 9)", "anonymous": True, "date": "2026-02-02"})  # is not missed
     browser.open(report(tmp_path, rows))
     assert browser.texts("#filters strong") == ["5", "2", "1", "1"]
     for standing, name, reason in [("no-figure", "Dana", "speaks for 1.0 s"), ("no-call", "Eve", "was on 4 Mar 2026")]:

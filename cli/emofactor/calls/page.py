@@ -35,7 +35,7 @@ Part = dict[str, Any]  # of a call: start, end, and the channel from 1, or None 
 def write(work: WorkDir, workers: Workers, week: str | None = None) -> list[Row]:
     """`week` is the ISO date on which the week to show ends."""
     scores = store.load(work, store.SCORES, stage=2)
-    absent: Row = vars(Result()) | {"marks": []}  # earlier releases wrote fewer fields
+    absent: Row = vars(Result()) | {"marks": [], "anonymous": False}  # earlier releases wrote fewer fields
     rows: list[Row] = [absent | row for row in scores["calls"]]
     source = scores.get("source") or {}
 
@@ -46,6 +46,7 @@ def write(work: WorkDir, workers: Workers, week: str | None = None) -> list[Row]
     _cut_excerpts(work, calls, workers)
     _write_calls(work.root / store.CLIENT_PAGES, by_client)
 
+    unknown = {row["client"] for row in rows if row["anonymous"] or not row["client"]}
     end = week or _latest_week(rows)
     models = Counter(row["model"] for row in rows if row["distress"] is not None)
     data = {
@@ -55,7 +56,7 @@ def write(work: WorkDir, workers: Workers, week: str | None = None) -> list[Row]
         "neutral": source.get("neutral", "neutral"),
         "markNames": MARK_NAMES,
         "marks": [_listed_mark(call, mark) for call in calls for mark in call["marks"]],
-        "clients": [_listed_client(name, by_client[name]) for name in sorted(by_client, key=natural)],
+        "clients": [_listed_client(name, by_client[name], name in unknown) for name in sorted(by_client, key=natural)],
     }
     warnings = [*page_notes.unusable_rows(rows), *([] if week else page_notes.later_calls(rows, end))]
     basis = page_notes.basis(rows, models, source)
@@ -127,10 +128,10 @@ def _write_calls(folder: Path, by_client: dict[str, list[Shown]]) -> None:
         path.unlink()
 
 
-def _listed_client(name: str, calls: list[Shown]) -> dict[str, Any]:
+def _listed_client(name: str, calls: list[Shown], is_unknown: bool) -> dict[str, Any]:
     """Columns take half the room of rows."""
     columns = {field: [call[field] for call in calls] for field in LISTED_FIELDS}
-    return {"id": fingerprint(name), "name": name or page_notes.NO_CLIENT, "columns": columns}
+    return {"id": fingerprint(name), "name": name or page_notes.NO_CLIENT, "isUnknown": is_unknown, "columns": columns}
 
 
 def _listed_mark(call: Shown, mark: Part) -> dict[str, Any]:

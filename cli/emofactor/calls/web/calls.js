@@ -12,7 +12,7 @@ function callsOf(columns) {
 }
 
 // Each client's calls are in the order of their dates.
-const clients = data.clients.map(({ id, name, columns }) => ({ id, name, calls: callsOf(columns) }));
+const clients = data.clients.map(({ columns, ...client }) => ({ ...client, calls: callsOf(columns) }));
 
 // A page that is opened from disk can load a script, but cannot fetch a file. The script calls `receiveCalls`.
 const received = new Map();

@@ -9,13 +9,14 @@ const FILTERS = [
 const shown = { standing: "", summaries: [], period: null };
 
 const withStanding = standing => shown.summaries.filter(summary => !standing || summary.standing === standing);
+const clientCount = () => counted(shown.summaries.length, "client");
 
 function showClients() {
   const found = matching(withStanding(shown.standing), byId("find").value);
   for (const element of byId("filters").children) {
     element.setAttribute("aria-pressed", element.value === shown.standing);
   }
-  byId("count").textContent = `Showing ${found.length.toLocaleString("en")} of ${counted(clients.length, "client")}`;
+  byId("count").textContent = `Showing ${found.length.toLocaleString("en")} of ${clientCount()}`;
   byId("clients").replaceChildren();
   const elementOf = summary => clientCard(summary, shown.period);
   appendInParts(byId("clients"), { items: found, elementOf, noun: "clients" });
@@ -32,7 +33,7 @@ function filterButton({ standing, text }) {
 
 // Paper gets every client of the week, whatever the screen shows.
 function fillPrinted(week) {
-  byId("printed").caption.textContent = `${weekText(week)}: ${counted(clients.length, "client")}`;
+  byId("printed").caption.textContent = `${weekText(week)}: ${clientCount()}`;
   byId("printed").querySelector("tbody").replaceChildren(...shown.summaries.map(printedRow));
 }
 

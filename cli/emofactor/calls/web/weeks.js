@@ -49,6 +49,7 @@ function summaryOf(client, week) {
 
 function summariesOf(week) {
   const place = summary => STANDINGS.indexOf(summary.standing);
-  const summaries = clients.map(client => summaryOf(client, week));
+  const isListed = ({ client, standing }) => !(client.isUnknown && standing === "no-call");  // no call was expected
+  const summaries = clients.map(client => summaryOf(client, week)).filter(isListed);
   return summaries.sort((one, other) => place(one) - place(other) || other.distress - one.distress);
 }
