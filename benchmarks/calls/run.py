@@ -67,8 +67,18 @@ def figures(work, truth):
             own += (end - start) * share_in(start, end, [(a - 0.25, b + 0.25) for a, b in turns])
             strict += (end - start) * share_in(start, end, turns)
     compared = np.array([bool(row["change"]) for row in calls])
+    distress = np.array([float(row["distress"] or 0) for row in calls])
+    facts = [truth[Path(row["path"]).name] for row in calls]
+    minutes = np.array([true["minutes"] for true in facts])
+    upset_turns = np.array([true["upset_turns"] for true in facts])
+    calm = ~upset & (distress > 0)
     return {
-        "AUC of distress": roc_auc_score(upset, [float(row["distress"] or 0) for row in calls]),
+        "AUC of distress": roc_auc_score(upset, distress),
+        "calm calls that reach 0.5": np.mean(distress[calm] >= 0.5),
+        "calm calls, 10 minutes less 1 minute": (
+            distress[calm & (minutes == 10)].mean() - distress[calm & (minutes == 1)].mean()
+        ),
+        "calls with three distressed turns that reach 0.5": np.mean(distress[upset_turns == 3] >= 0.5),
         "AUC of change": roc_auc_score(upset[compared], [float(row["change"]) for row in calls if row["change"]]),
         "scored time in the client's turns, 0.25 s collar": own / scored,
         "the same without a collar": strict / scored,

@@ -5,6 +5,7 @@ import datetime
 import json
 from collections import defaultdict
 from functools import cache
+from itertools import groupby
 
 import numpy as np
 import soundfile
@@ -16,7 +17,8 @@ from emofactor.data.audio import open_audio
 RATE = 8_000
 ORDINARY, DISTRESSED = ("neutral", "calm"), ("angry", "fearful", "sad")
 FIRST_MONDAY = datetime.date(2026, 3, 2)
-CARERS, TURNS = 4, 7
+CARERS, TURNS = 4, 7  # so many turns take about a minute
+MINUTES = (1, 1, 10, 2, 1, 4, 1)  # of the calls, in turn
 DISTRESS_SHARE, MUSIC_SHARE, TELEVISION_SHARE = 0.4, 0.3, 0.3
 TELEVISION_DB, NOISE_DB, MAX_EFFORT_DB = -15, -40, 10
 BAND = butter(4, (300, 3_400), "bandpass", fs=RATE, output="sos")
@@ -87,7 +89,13 @@ def call(client, carer, television, music, emotion, rng, turns=TURNS):
     return sides, [(start, start + len(signal) / RATE, who, feeling) for start, signal, who, feeling in events]
 
 
-def write(folder, actors, readers, music_files, clients, weeks, seed, turns=TURNS):
+def upset_turns(events):
+    """A turn of the client's ends where the carer says more than a word."""
+    said = [bool(feeling) for start, end, who, feeling in events if who == "client" or end - start > 1]
+    return sum(is_upset for is_upset, _ in groupby(said))
+
+
+def write(folder, actors, readers, music_files, clients, weeks, seed, minutes=MINUTES):
     """two.csv and mono.csv, which list the same calls, and truth.json. `actors` and `readers` are utterances."""
     rng, voices, read = np.random.default_rng(seed), defaultdict(lambda: defaultdict(list)), defaultdict(list)
     for u in sorted(actors):
@@ -106,13 +114,20 @@ def write(folder, actors, readers, music_files, clients, weeks, seed, turns=TURN
             carer = people[number % CARERS if rng.random() < 0.6 else rng.integers(CARERS)]  # most have a usual one
             television = pick(people[CARERS:], rng) if rng.random() < TELEVISION_SHARE else None
             music = pick(tunes, rng) if rng.random() < MUSIC_SHARE else None
-            sides, events = call(voices[name], carer, television, music, emotion, rng, turns)
+            length = minutes[len(truth) % len(minutes)]
+            sides, events = call(voices[name], carer, television, music, emotion, rng, TURNS * length)
             file, channel = f"{name}-{week}.wav", rng.integers(2)
             date = FIRST_MONDAY + datetime.timedelta(7 * week + int(rng.integers(5)))
             for kind, samples in {"two": np.roll(sides, channel, axis=1), "mono": sides.sum(axis=1)}.items():
                 soundfile.write(folder / kind / file, 0.9 * samples / np.abs(samples).max(), RATE, "ULAW")
                 tables[kind].append([f"{kind}/{file}", f"client {name}", date, channel + 1 if kind == "two" else ""])
-            truth[file] = {"emotion": emotion, "television": bool(television), "events": events}
+            truth[file] = {
+                "emotion": emotion,
+                "upset_turns": upset_turns(events),
+                "minutes": length,
+                "television": bool(television),
+                "events": events,
+            }
     for kind, rows in tables.items():
         with (folder / f"{kind}.csv").open("w", newline="") as file:
             csv.writer(file).writerows([["path", "client", "date", "channel"], *rows])

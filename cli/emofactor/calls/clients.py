@@ -4,13 +4,22 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
-from emofactor.calls import parties
+import numpy as np
+
+from emofactor.calls import channels
+from emofactor.calls.channels import Side, Verified
 from emofactor.calls.listing import Call
+from emofactor.calls.parties import SPEAKER_SECONDS, Parties
 from emofactor.calls.recurrence import Appearance, Client, identify
-from emofactor.calls.timeline import Groups, Timeline
+from emofactor.inference.same_speaker import Samples, log_ratios
 from emofactor.util.arrays import Array
 
 LATEST_RECORDINGS = 100  # of each client are used to identify them
+KNOWN_SECONDS = 20.0  # what a speaker's embedding from several calls counts as
+# Log likelihood ratios of a group to the client's embedding:
+ABSENT = -3.0  # if no group has more, the client is not in the call
+CLEAR = 2.0  # with less, the match is weak
+
 UNKNOWN_CLIENT = (
     "cannot tell which speaker is the client: no one speaker recurs in their calls and in no other client's;"
     " give a channel or a profile, or wait for more calls"
@@ -19,57 +28,97 @@ ABSENT_CLIENT = "cannot tell which speaker is the client: no one in this call cl
 
 
 class Found(NamedTuple):
-    segments: Array  # a flag for each of the call's segments
+    log_odds: Array  # that each of the call's groups is the client
+    may_be_client: Array  # a flag for each group that is not known to be someone else
+    channel: int  # 0 where all speak on one
     how: str
 
 
-def find(calls: list[tuple[Call, Timeline]], profile_embedding: Callable[[str], Array]) -> list[Found | str]:
-    """For each call, the client's segments, or why they were not found. `calls` are in the order of their dates."""
-    recordings: dict[str, dict[str, tuple[Call, Groups]]] = defaultdict(dict)
-    for call, timeline in calls:
-        recordings[call.client][call.digest] = call, timeline.groups  # copies of a recording count once
+def find(calls: list[tuple[Call, Parties]], profile_embedding: Callable[[str], Array]) -> list[Found | str]:
+    """For each call, the client's speech, or why it was not found. `calls` are in the order of their dates."""
+    profiles: dict[str, list[Array]] = defaultdict(list)
+    for name, profile in sorted({(call.client, call.profile) for call, _ in calls if call.profile}):
+        profiles[name].append(profile_embedding(profile))
+    distinct = {_key(call): (call, parties) for call, parties in calls}  # copies of a recording count once
+    sides = {key: side for key, (call, parties) in distinct.items() if (side := _side(call, parties))}
+    verdicts = dict(zip(sides, channels.verify(list(sides.values()), profiles), strict=True))
+
     clients: dict[str, Client] = defaultdict(Client)
-    for name, own in recordings.items():
-        latest = list(own.values())[-LATEST_RECORDINGS:]
-        for number, (call, groups) in enumerate(latest):
-            _add_call(clients[name], number, call, groups)
-    enrolled = {(call.client, call.profile) for call, _ in calls if call.profile}
-    for name, profile in sorted(enrolled):
-        clients[name].known.append(profile_embedding(profile))
-
+    mixed = defaultdict(list)
+    for key, (call, parties) in distinct.items():
+        if key not in verdicts:
+            mixed[call.client].append(parties)
+        elif isinstance(verdict := verdicts[key], Verified):
+            clients[call.client].known.append(parties.groups.embeddings[verdict.anchor])
+    for name, own in mixed.items():
+        clients[name].known = clients[name].known[-LATEST_RECORDINGS:] + profiles[name]
+        clients[name].appearances = _appearances(own[-LATEST_RECORDINGS:])
     identify(list(clients.values()))
-    with_profile = {name for name, _ in enrolled}
-    return [_found(clients[call.client], call, timeline, call.client in with_profile) for call, timeline in calls]
+
+    found = {}
+    for key, (call, parties) in distinct.items():
+        if key in verdicts:
+            found[key] = _on_channel(call, sides[key], verdicts[key])
+        else:
+            found[key] = _by_embedding(clients[call.client], parties, enrolled=bool(profiles[call.client]))
+    return [found[_key(call)] for call, _ in calls]
 
 
-def _has_channel(call: Call, groups: Groups) -> bool:
-    """Whether the table's channel holds the client alone. A mono file may be their side, or a mix of both sides."""
+def _key(call: Call) -> tuple:
+    return call.client, call.digest, call.channel
+
+
+def _side(call: Call, parties: Parties) -> Side | None:
+    """If the table's channel holds the client alone. A mono file may be their side, or a mix of both sides."""
     if call.channel is None:
-        return False
-    return bool(groups.channels.any()) or len(parties.main_speakers(groups)) < 2
+        return None
+    numbers = parties.groups.channels
+    if numbers.any():
+        return Side(call.client, parties, numbers == call.channel)
+    return Side(call.client, parties, numbers == 0) if len(parties.main_speakers()) < 2 else None
 
 
-def _add_call(client: Client, number: int, call: Call, groups: Groups) -> None:
-    present = parties.main_speakers(groups)
-    if _has_channel(call, groups):
-        client.known += list(groups.vectors[present])
-        return
-    for group in present:
-        level = groups.levels[group] - groups.levels[present].max()
-        client.appearances.append(Appearance(call=number, embedding=groups.vectors[group], level=level))
+def _appearances(calls: list[Parties]) -> list[Appearance]:
+    found = []
+    for number, parties in enumerate(calls):
+        groups = parties.groups
+        present = parties.main_speakers()
+        for group in present:
+            level = groups.levels[group] - groups.levels[present].max()
+            found.append(Appearance(call=number, embedding=groups.embeddings[group], level=level))
+    return found
 
 
-def _found(client: Client, call: Call, timeline: Timeline, enrolled: bool) -> Found | str:
-    groups = timeline.groups
-    if _has_channel(call, groups):
-        own = parties.on_channel(groups, groups.channels[0])
-        return Found(own[timeline.group], f"on channel {call.channel}")
+def _on_channel(call: Call, side: Side, verdict: Verified | str) -> Found | str:
+    if isinstance(verdict, str):
+        return verdict
+    log_odds = side.parties.on_channel(verdict.anchor, verdict.client)
+    return Found(log_odds, side.own, side.channel, f"on channel {call.channel}")
+
+
+def _by_embedding(client: Client, parties: Parties, enrolled: bool) -> Found | str:
     if client.embedding is None:
         return UNKNOWN_CLIENT
-    match = parties.by_embedding(groups, client.embedding, client.carers)
-    if match is None:
+    known = _known([client.embedding], like=client.embedding)
+    carers = _known(client.carers, like=client.embedding)
+    like_client = log_ratios(known, parties.samples)[0]
+    like_carer = log_ratios(carers, parties.samples).max(axis=0, initial=ABSENT)
+    long = parties.groups.seconds >= SPEAKER_SECONDS
+    candidates = long & (like_client > like_carer.clip(min=ABSENT)) & ~parties.is_greeting
+    if not candidates.any():
         return ABSENT_CLIENT
+    anchor = int(np.where(candidates, like_client, -np.inf).argmax())
+
     how = "by their profile" if enrolled else "by how they sound in other calls"
-    if match.similarity < parties.SAME:
+    if like_client[anchor] < CLEAR:
         how += " (a weak match)"
-    return Found(match.groups[timeline.group], how)
+    channel = int(parties.groups.channels[anchor])
+    if channel:
+        return Found(parties.on_channel(anchor, known), parties.groups.channels == channel, channel, how)
+    log_odds, is_carer = parties.on_shared_channel(anchor, known, carers)
+    return Found(log_odds, ~is_carer, channel, how)
+
+
+def _known(embeddings: list[Array], like: Array) -> Samples:
+    count = len(embeddings)
+    return Samples(np.reshape(embeddings, (count, len(like))), np.full(count, KNOWN_SECONDS), np.zeros(count))

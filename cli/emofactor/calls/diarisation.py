@@ -11,25 +11,50 @@ from emofactor.inference.scoring import ScoredSegment, Scorer, column
 from emofactor.inference.speaker_embedding import unit
 from emofactor.util.arrays import Array, Settings, Tree
 
+OTHER_SIDE_SECONDS = 8.0
 LEAST_SCORE = -50  # a two-level model rules some classes out
 
 
 def diarised(model: Model, path: str, channel: int | None) -> tuple[Settings, Tree]:
     """The settings and the arrays of a timeline archive. A recording without speech has only a reason."""
+    scorer = Scorer(model.system)
     with opened(path, channel=channel) as audio:
-        meter = ActivityMeter(audio.stream.rate, audio.stream.channels)
+        channels = audio.stream.channels
+        if channel and channels == 1:  # the client's side alone, whichever it was
+            return diarised(model, path, None)
+        meter = ActivityMeter(audio.stream.rate, channels)
         try:
-            sides = [side.segments for side in Scorer(model.system).segmented(audio, meter.add)]
+            sides = scorer.segmented(audio, meter.add)
         except NoSpeechError as error:
-            if channel and audio.stream.channels > 1 and meter.is_one_mix:  # a faint copy passes for crosstalk
+            if channel and meter.is_one_mix:  # a faint copy passes for crosstalk
                 return diarised(model, path, None)
             return {"reason": str(error).removeprefix(f"{path}: ")}, {}
-    apart = not meter.is_one_mix and (channel is not None or len(sides) > 1)
-    return {"seconds": audio.stream.seconds}, packed(sides, meter.active() if apart else None)
+
+    spoken = [side.timeline_rows for side in sides if side.timeline_rows]
+    apart = not meter.is_one_mix and (channel is not None or len(spoken) > 1)
+    if apart and channel:
+        spoken += _other_sides(scorer, path, [other for other in range(1, channels + 1) if other != channel])
+    left_out = [
+        [segment.start, segment.end, segment.channel * apart]
+        for side in sides
+        for segment in side.segments
+        if segment.is_overlap or not segment.is_speech
+    ]
+    tree = packed(spoken, meter.active() if apart else None) | {"left_out": np.reshape(left_out, (-1, 3))}
+    return {"seconds": audio.stream.seconds}, tree
+
+
+def _other_sides(scorer: Scorer, path: str, channels: list[int]) -> list[list[ScoredSegment]]:
+    """Enough of each to tell who speaks there, and from when."""
+    openings = []
+    for channel in channels:
+        with opened(path, channel=channel) as audio:
+            openings.append(scorer.opening(audio, OTHER_SIDE_SECONDS))
+    return [segments for segments in openings if segments]
 
 
 def packed(sides: list[list[ScoredSegment]], active: Array | None) -> Tree:
-    """Two tables, since each array more slows the reading of thousands of calls. `Timelines.read` names the columns."""
+    """Two tables, since each array more slows the reading of thousands of calls. `unpacked` names the columns."""
     segment_rows = []
     group_rows: list[Array] = []
     for segments in sides:

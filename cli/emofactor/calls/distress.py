@@ -6,47 +6,21 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from emofactor.models.calibration import log_sum_exp
+from emofactor.calls.emotions import Emotions
 from emofactor.models.departures import Departures
 from emofactor.models.factors import FactorModel
+from emofactor.models.groups import numbered
 from emofactor.models.runs import find_runs
 from emofactor.util.arrays import Array
-from emofactor.util.errors import UserError
 
-DISTRESSED = ("angry", "anger", "ang", "fearful", "fear", "fea", "sad", "sadness", "distressed", "distress")
-OTHER_SHARE = 0.01  # the prior that a calm segment is clearly of another emotion, such as happy
 STRENGTHS = (0.6, 1.3)  # of an emotion in a run, against the model's means
 NOISY_SECONDS = 0.5  # at this length, the variance of a segment's scores is twice that of a long one
 USUAL_SECONDS = 2.0
 PRIOR_LOG_ODDS = -1.2  # that a call holds distress
 SURE = 2.0  # log odds beyond this grow ever more slowly, since real errors have heavier tails than Gaussian ones
+KNOWN_CALM = -20.0  # the log ratio of a segment that the listener found calm
 CHANGE_SCALE = 4.0  # in log odds
 EARLIER_CALLS = 20
-
-
-class Emotions(NamedTuple):
-    """Columns of a model's scores."""
-
-    names: list[str]  # of the distressed ones
-    distressed: list[int]
-    neutral: int
-
-    @classmethod
-    def of(cls, classes: list[str], neutral: str, model: str) -> "Emotions":
-        names = [name for name in classes if name in DISTRESSED]
-        if not names or neutral not in classes:
-            raise UserError(
-                f"{model} cannot measure distress: it needs the class '{neutral}' and one of angry, fearful, sad"
-                f" or distressed, and has {', '.join(classes)}"
-            )
-        return cls(names, [classes.index(name) for name in names], classes.index(neutral))
-
-    def against_calm(self, log_ratios: Array) -> Array:
-        """From each emotion against neutral, to each distressed one against neutral and the others."""
-        others = [k for k in range(log_ratios.shape[1]) if k not in (*self.distressed, self.neutral)]
-        shares = np.array([1, *(OTHER_SHARE for _ in others)])
-        calm = log_sum_exp(log_ratios[:, [self.neutral, *others]] + np.log(shares / shares.sum()), axis=1)
-        return log_ratios[:, self.distressed] - calm[:, None]
 
 
 class ClientSpeech(NamedTuple):
@@ -56,6 +30,8 @@ class ClientSpeech(NamedTuple):
     scores: Array  # (segment, emotion), calibrated
     seconds: Array
     familiarity: Array
+    log_odds: Array  # that the segment is the client's, and no stranger's
+    is_calm: Array  # the listener has marked it as a false alarm
 
 
 class Distress(NamedTuple):
@@ -71,10 +47,15 @@ def distress_of(calls: Sequence[ClientSpeech], factors: FactorModel, emotions: E
     counts = [len(call.scores) for call in calls]
     numbers = np.repeat(np.arange(len(calls)), counts)
     scores = np.concatenate([call.scores for call in calls])
-    residuals, directions = factors.everyday_residuals(scores, [call.client for call in calls for _ in call.scores])
+    speakers = np.repeat(numbered([call.client for call in calls]), counts)
+    residuals, directions = factors.everyday_residuals(scores, speakers.tolist())
     weights = _weights(calls)
-    departures = Departures(residuals, directions, emotions.neutral, numbers, weights)
+    departures = Departures(residuals, directions, emotions.neutral, numbers, speakers, weights)
     log_ratios = np.hstack([emotions.against_calm(departures.log_ratios(strength)) for strength in STRENGTHS])
+    # A stranger may have any emotion, so a segment tells no more of distress than of who speaks.
+    log_odds = np.concatenate([call.log_odds for call in calls])
+    log_ratios = -np.logaddexp(-log_ratios, -log_odds[:, None])
+    log_ratios[np.concatenate([call.is_calm for call in calls])] = KNOWN_CALM
 
     found = []
     for rows in np.split(np.arange(len(scores)), np.cumsum(counts)[:-1]):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from emofactor.calls.parties import BACKGROUND_DB, DOUBTFUL, SAME, WEAK
+from emofactor.calls.parties import BACKGROUND_DB
 from emofactor.inference.speaker_embedding import unit
 from emofactor.util.arrays import Array
 
@@ -19,7 +19,12 @@ SHARED_RATIO = 0.7  # above this, the speaker is shared
 LEAST_RATIO = 0.45  # above this too, if their ratio exceeds that of another recurring speaker by RATIO_MARGIN
 RATIO_MARGIN = 0.2
 
+# Cosines of speaker embeddings:
 CLOSE = 0.7  # a speaker this similar to a client is surely that client
+SAME = 0.6  # above this, two appearances are one speaker
+DOUBTFUL = 0.5
+WEAK = 0.4
+
 RUNNER_UP = 0.6  # if a second speaker is in more than this share as many calls, the client is unclear
 PRIOR_CALLS = 1.0  # the weight of the usual self-similarity in the estimate of one speaker's
 # Whitening adds SHRINKAGE + (FEW_EMBEDDINGS / n)**2 to each variance, so it does little with few embeddings.

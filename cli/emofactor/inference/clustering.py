@@ -5,10 +5,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from emofactor.audio.clean import runs
+from emofactor.inference.same_speaker import Samples, log_ratios, upset_of
+from emofactor.inference.speaker_embedding import unit
+from emofactor.models.groups import group_sums
 from emofactor.util.arrays import Array
 
 NOISY_SECONDS = 1.0  # at this length, half of the embedding's variance is noise
 BLOCK = 200  # segments join the groups so far this many at a time, which bounds the memory
+# Log prior odds that upset speech is an outburst of a calm speaker:
+OUTBURST = 2.0
+ANOTHER_TURN = -1.5  # for each time that it comes again
 
 
 class Threshold(NamedTuple):
@@ -41,6 +48,28 @@ def pure_groups(embeddings: Array, seconds: Array) -> Array:
 def speakers(embeddings: Array, seconds: Array) -> Array:
     """The same, with each small group joined to the speaker that it is most like."""
     return _merged(embeddings, seconds, pure_groups(embeddings, seconds), LENIENT)
+
+
+def with_outbursts_joined(who: Array, embeddings: Array, seconds: Array, probabilities: Array) -> Array:
+    """Someone who shouts or cries sounds like a second speaker, but does not take turns with the first.
+
+    `who` numbers each segment's speaker, in the order of time. `probabilities` is (segment, emotion).
+    """
+    totals = np.bincount(who, seconds)
+    means = unit(centres(embeddings, seconds, who))
+    moods = group_sums(seconds[:, None] * probabilities, who) / totals[:, None]
+    joined = who.copy()
+    longest_first = np.argsort(-totals, kind="stable")
+    for place, speaker in enumerate(longest_first[1:], 1):
+        hosts = [host for host in longest_first[:place] if (joined == host).any()]
+        upset = upset_of(abs(moods[hosts] - moods[speaker]).sum(axis=1) / 2)
+        own = Samples(means[[speaker]], totals[[speaker]], np.zeros(1))
+        evidence = log_ratios(own, Samples(means[hosts], totals[hosts], upset))[0]
+        turns = len(runs(who == speaker)[0])
+        log_odds = np.where(upset > 0.5, evidence + OUTBURST + ANOTHER_TURN * (turns - 1), -np.inf)
+        if log_odds.max() > 0:
+            joined[who == speaker] = hosts[log_odds.argmax()]
+    return joined
 
 
 def _reliability(seconds: Array) -> Array:

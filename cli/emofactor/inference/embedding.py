@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from emofactor.data.audio import Audio
 from emofactor.models.kinds_of_sound import SPEECH
-from emofactor.speech.cutting import Cutting, by_length, windows
+from emofactor.speech.cutting import DOUBTFUL, OVERLAP, Cutting, by_length, segments, windows
 from emofactor.speech.finding import Speech
 from emofactor.speech.pauses import FRAME_RATE
 from emofactor.speech.speakers import FIRST_SPEAKER, speaker_marks
@@ -31,15 +33,14 @@ class ChannelsError(UserError):
 class Embedded(NamedTuple):
     speech: Speech
     embedding: Embedding
+    is_speech: bool = True
 
 
-def embedded_speech(
-    system: System, audio: Audio, cut: Cutting, one_side: bool = False, watch: Watcher = lambda block: None
-) -> Iterator[Embedded]:
+def embedded_speech(system: System, audio: Audio, cut: Cutting, one_side: bool = False) -> Iterator[Embedded]:
     """With `one_side`, different speakers on different channels raise ChannelsError."""
     detector = _NotingDetector()
     sides = set()
-    for found in _either_opinion(system, audio, cut, detector, watch):
+    for found in _either_opinion(system, audio, cut, detector):
         sides.add(found.speech.side)
         if one_side and len(sides) > 1:
             raise ChannelsError(
@@ -48,6 +49,26 @@ def embedded_speech(
             )
         yield found
     if not sides:
+        raise NoSpeechError(f"{audio.utterance.where}: {detector.why_nothing(audio)}")
+
+
+def embedded_sound(system: System, audio: Audio, watch: Watcher) -> Iterator[Embedded]:
+    """All sound, in segments. Wherever the detector finds no speech, the encoder gives its second opinion."""
+    detector = _NotingDetector()
+    any_speech = False
+
+    def with_doubtful(signal: Array, sound: Array) -> Array:
+        return np.maximum(detector(signal, sound), DOUBTFUL * sound)
+
+    for speech in audio.speech(with_doubtful, partial(segments, with_overlap=True), watch):
+        is_doubtful = speech.marks[0] == DOUBTFUL
+        if is_doubtful and len(speech) < SURE_SECONDS * FRAME_RATE:  # a breath or a knock
+            continue
+        embedding = system.embed(speech.signal)
+        is_speech = not is_doubtful or _sounds_like_speech(system, embedding)
+        any_speech |= is_speech and speech.marks[0] != OVERLAP
+        yield Embedded(speech, embedding, is_speech)
+    if not any_speech:
         raise NoSpeechError(f"{audio.utterance.where}: {detector.why_nothing(audio)}")
 
 
@@ -85,17 +106,19 @@ class _NotingDetector:
         return "no speech was found in it, only silence, noise, music or other sounds"
 
 
-def _either_opinion(
-    system: System, audio: Audio, cut: Cutting, detector: _NotingDetector, watch: Watcher
-) -> Iterator[Embedded]:
+def _either_opinion(system: System, audio: Audio, cut: Cutting, detector: _NotingDetector) -> Iterator[Embedded]:
     """The detector misses some soft or short speech, and speech over music. The encoder then hears all of the sound."""
     detected = False
-    for speech in audio.speech(detector, cut, watch):
+    for speech in audio.speech(detector, cut):
         detected = True
         yield Embedded(speech, system.embed(speech.signal))
     if detected or not system.tells_speech or not audio.is_short:  # a long recording is no longer in memory
         return
     for speech in audio.speech(lambda signal, sound: FIRST_SPEAKER * sound, cut):
         embedding = system.embed(speech.signal)
-        if system.speechness(system.vectors(embedding))[0] > SPEECH:
+        if _sounds_like_speech(system, embedding):
             yield Embedded(speech, embedding)
+
+
+def _sounds_like_speech(system: System, embedding: Embedding) -> bool:
+    return system.tells_speech and bool(system.speechness(system.vectors(embedding))[0] > SPEECH)

@@ -104,7 +104,7 @@ def _segments(system: System, audio: Audio) -> list[Example]:
             break
     digest = audio.digest()
     examples = []
-    for segment, embedding in sorted(chosen, key=lambda found: found.speech.side):
+    for segment, embedding, _ in sorted(chosen, key=lambda found: found.speech.side):
         place = audio.utterance._replace(
             start=round(segment.start, 2),  # as a suggestion prints them
             end=round(segment.end, 2),

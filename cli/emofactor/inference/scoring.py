@@ -9,11 +9,11 @@ import numpy as np
 
 from emofactor.audio import MAX_UTTERANCE_SECONDS, RATE
 from emofactor.data.audio import Audio
-from emofactor.inference.embedding import Embedded, Watcher, embedded_speech
+from emofactor.inference.embedding import Embedded, Watcher, embedded_sound, embedded_speech
 from emofactor.inference.speaker_embedding import ENCODER, encoder_part, speaker_embedding
 from emofactor.speech import cutting
 from emofactor.speech.pauses import FRAME_RATE, frame_levels
-from emofactor.speech.speakers import loudness
+from emofactor.speech.speakers import loudness, speaker_marks
 from emofactor.system.parts import Embedding, Summary
 from emofactor.system.system import System
 from emofactor.util.arrays import Array
@@ -36,6 +36,7 @@ class ScoredSegment(Scored):
     channel: int  # from 1; of a mix, the loudest
     level_db: float
     is_overlap: bool  # two speakers talk at once; it counts for a prediction, but is no row of a timeline
+    is_speech: bool  # false only in `Scorer.segmented`
     speaker_embedding: Array | None  # only for a timeline
 
 
@@ -49,7 +50,7 @@ class Side:
 
     @property
     def timeline_rows(self) -> list[ScoredSegment]:
-        return [segment for segment in self.segments if not segment.is_overlap]
+        return [segment for segment in self.segments if segment.is_speech and not segment.is_overlap]
 
     @property
     def rows(self) -> Sequence[Scored]:
@@ -69,32 +70,12 @@ class Scorer:
         cut: cutting.Cutting = cutting.windows
         if longest or timeline:  # a timeline holds its speech to cut it twice, which needs a limit too
             cut = partial(cutting.by_length, longest_seconds=longest or MAX_UTTERANCE_SECONDS, with_segments=timeline)
-        return self._sides(audio, cut, timeline, one_side, lambda block: None)
-
-    def segmented(self, audio: Audio, watch: Watcher) -> list[Side]:
-        """Only the segments, with their speaker embeddings."""
-        return self._sides(audio, cutting.segments, True, False, watch)
-
-    def scored(self, embedding: Embedding) -> Scored:
-        scores = self.system.score(self.system.vectors(embedding, self.enrolment), enrolment=self.enrolment)
-        return Scored(
-            seconds=embedding.samples / RATE,
-            scores=self.system.scale * scores.raw[0],
-            familiarity=float(scores.familiarity[0]),
-            conversation=float(scores.conversation[0]),
-            ratings=self.rater.score(self.rater.vectors(embedding)).raw[0] if self.rater else np.zeros(0),
-            language=scores.languages[0] if scores.languages else None,
-        )
-
-    def _sides(
-        self, audio: Audio, cut: cutting.Cutting, with_speakers: bool, one_side: bool, watch: Watcher
-    ) -> list[Side]:
         wholes: dict[int, Embedding] = {}
         segments = defaultdict(list)
-        for found in embedded_speech(self.system, audio, cut, one_side, watch):
+        for found in embedded_speech(self.system, audio, cut, one_side):
             side = found.speech.side
             if found.speech.is_segment:
-                segments[side].append(self._segment(found, with_speakers))
+                segments[side].append(self._segment(found, with_speaker=timeline))
             else:
                 wholes[side] = wholes[side] + found.embedding if side in wholes else found.embedding
         sides = sorted({*wholes, *segments})
@@ -107,6 +88,33 @@ class Scorer:
             for side in sides
         ]
 
+    def segmented(self, audio: Audio, watch: Watcher) -> list[Side]:
+        """Only the segments, with their speaker embeddings. Overlaps, and sound that is not speech, are among them."""
+        segments = defaultdict(list)
+        for found in embedded_sound(self.system, audio, watch):
+            segments[found.speech.side].append(self._segment(found, with_speaker=True))
+        return [Side(side + 1, None, own) for side, own in sorted(segments.items())]
+
+    def opening(self, audio: Audio, seconds: float) -> list[ScoredSegment]:
+        """The first segments, until they hold so much speech."""
+        segments = []
+        for speech in audio.speech(speaker_marks, cutting.segments):
+            segments.append(self._segment(Embedded(speech, self.system.embed(speech.signal)), with_speaker=True))
+            if column(segments, "seconds").sum() >= seconds:
+                break
+        return segments
+
+    def scored(self, embedding: Embedding) -> Scored:
+        scores = self.system.score(self.system.vectors(embedding, self.enrolment), enrolment=self.enrolment)
+        return Scored(
+            seconds=embedding.samples / RATE,
+            scores=self.system.scale * scores.raw[0],
+            familiarity=float(scores.familiarity[0]),
+            conversation=float(scores.conversation[0]),
+            ratings=self.rater.score(self.rater.vectors(embedding)).raw[0] if self.rater else np.zeros(0),
+            language=scores.languages[0] if scores.languages else None,
+        )
+
     def _segment(self, found: Embedded, with_speaker: bool) -> ScoredSegment:
         speech = found.speech
         return ScoredSegment(
@@ -116,6 +124,7 @@ class Scorer:
             channel=speech.channel + 1,
             level_db=loudness(frame_levels(speech.frames.ravel())),
             is_overlap=speech.marks[0] == cutting.OVERLAP,
+            is_speech=found.is_speech,
             speaker_embedding=self._speaker_embedding(found) if with_speaker else None,
         )
 

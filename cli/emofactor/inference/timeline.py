@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from emofactor.inference.clustering import speakers
+from emofactor.inference.clustering import speakers, with_outbursts_joined
 from emofactor.inference.deciding import Decider
 from emofactor.inference.scoring import Side, column
 from emofactor.models.calibration import log_softmax
@@ -46,7 +46,8 @@ def timeline_of(decider: Decider, sides: list[Side], wholes: list[Array], adapti
 def _rows_of(decider: Decider, side: Side, whole: Array, adaptive: bool) -> list[Segment]:
     segments = side.timeline_rows
     seconds = column(segments, "seconds")
-    who = speakers(column(segments, "speaker_embedding"), seconds)
+    embeddings = column(segments, "speaker_embedding")
+    who = speakers(embeddings, seconds)
     starts = column(segments, "start")
     ends = column(segments, "end")
     probabilities = with_context(starts, ends, who, decider.within_recording(segments, who))
@@ -55,6 +56,8 @@ def _rows_of(decider: Decider, side: Side, whole: Array, adaptive: bool) -> list
     elif decider.emotions and (adaptive or whole.argmax() not in probabilities.argmax(axis=1)):
         probabilities = _with_mean_scores_of(whole, probabilities, seconds)
     ratings = with_context(starts, ends, who, column(segments, "ratings"))
+    if decider.emotions:  # only now, so that an outburst is not smoothed into the calm speech around it
+        who = with_outbursts_joined(who, embeddings, seconds, probabilities)
     rows = []
     for row, segment in enumerate(segments):
         found = decider.described(probabilities[row], ratings[row], segment.familiarity)

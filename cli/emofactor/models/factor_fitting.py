@@ -3,6 +3,7 @@
 import numpy as np
 
 from emofactor.models.factors import FactorModel
+from emofactor.models.groups import group_sums, numbered
 from emofactor.models.linear import Linear
 from emofactor.util.arrays import Array
 
@@ -32,8 +33,8 @@ def fit_factors(
     basis = _contrasts(count)
     x = scores[usable] @ basis
     labels = labels[usable]
-    speakers = _numbered(speakers[usable])
-    corpora = np.zeros(len(x), int) if corpora is None else _numbered(corpora[usable])
+    speakers = numbered(speakers[usable])
+    corpora = np.zeros(len(x), int) if corpora is None else numbered(corpora[usable])
     weights = 1 / np.bincount(corpora)[corpora]
 
     # Emotion, corpus and speaker are fitted in turn, so that one who lacks an emotion is not shifted by that.
@@ -77,13 +78,8 @@ def _contrasts(count: int) -> Array:
     return np.linalg.qr(np.eye(count) - 1 / count).Q[:, :-1]
 
 
-def _numbered(names: Array) -> Array:
-    return np.unique(names, return_inverse=True)[1]
-
-
 def _group_means(values: Array, groups: Array, weights: Array) -> Array:
-    sums = np.column_stack([np.bincount(groups, weights * column) for column in values.T])
-    return sums / np.bincount(groups, weights)[:, None]
+    return group_sums(weights[:, None] * values, groups) / np.bincount(groups, weights)[:, None]
 
 
 def _covariance(values: Array, weights: Array) -> Array:

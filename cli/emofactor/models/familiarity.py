@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from emofactor.models.groups import numbered
 from emofactor.models.standardise import Standardiser, fit_standardiser
 from emofactor.util.arrays import Array
 
@@ -63,11 +64,11 @@ def fit_familiarity(parts: list[Array], speakers: Array, recordings: Array | Non
     `speakers` and `recordings` name each row's speaker and original recording; degraded copies share both.
     """
     rng = np.random.default_rng(0)
-    groups = _numbered(speakers)
+    groups = numbered(speakers)
     if not groups.any():  # one speaker: hold out recordings
-        groups = np.arange(len(groups)) if recordings is None else _numbered(recordings)
+        groups = np.arange(len(groups)) if recordings is None else numbered(recordings)
     rows = np.sort(rng.permutation(len(groups))[:MAX_ROWS])
-    groups = _numbered(groups[rows]) % GROUPS
+    groups = numbered(groups[rows]) % GROUPS
     if len(rows) < MIN_ROWS or not groups.any():
         return None
     gaussians = []
@@ -128,10 +129,6 @@ def _shrunk_inverse(covariance: Array) -> Array:
 def _log_distances(scaled: Array, precision: Array) -> Array:
     """Of the squared Mahalanobis distance. The small term keeps vectors at the mean from stretching the spread."""
     return np.log(np.mean(scaled @ precision * scaled, axis=1) + 0.05)
-
-
-def _numbered(names: Array) -> Array:
-    return np.unique(names, return_inverse=True)[1]
 
 
 def _spread(distances: Array) -> float:

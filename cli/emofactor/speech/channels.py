@@ -6,17 +6,15 @@ import numpy as np
 import scipy
 
 from emofactor.audio.clean import peak_of
+from emofactor.speech.echo import echo_frames
 from emofactor.util.arrays import Array
 
-LEAK_BELOW_DB = 10.0
-LEAK_CORRELATION = 0.8
 SWING_DB = 18.0  # of the balance between two channels, from one speaker's speech to the other's
 RELATED_CORRELATION = 0.7
 UNRELATED_BONUS_DB = 8.0  # speakers who talk at once swing the balance less
 
 # In frames:
 SMOOTHING = 5
-LEAK_SPAN = 51
 ECHO_SPAN = 41
 MIN_LEAD = 25
 
@@ -47,13 +45,10 @@ class Envelopes:
         return lead if related or lead <= 0 else lead + UNRELATED_BONUS_DB
 
     def leaks(self, channel: int) -> Array:
-        """Flags for the frames in which the channel only follows a much louder one."""
-        mean = _local_mean(self.amplitudes)
-        variance = (_local_mean(self.amplitudes**2) - mean**2).clip(1e-20)
-        covariance = _local_mean(self.amplitudes * self.amplitudes[channel]) - mean * mean[channel]
-        follows = covariance > LEAK_CORRELATION * np.sqrt(variance * variance[channel])
-        much_louder = mean > mean[channel] * 10 ** (LEAK_BELOW_DB / 20)
-        return (follows & much_louder).any(axis=0)
+        """Flags for the frames in which the channel holds only a copy of another."""
+        own = self.amplitudes[channel]
+        others = np.delete(self.amplitudes, channel, axis=0)
+        return np.any([echo_frames(own, other) for other in others], axis=0)
 
 
 class Balance:
@@ -74,7 +69,3 @@ class Balance:
         """Whether two channels have each had the lead, by a wide swing."""
         both_led = (self.leads > 0) & (self.leads.T > 0)
         return bool((both_led & (self.leads + self.leads.T > SWING_DB)).any())
-
-
-def _local_mean(values: Array) -> Array:
-    return scipy.ndimage.uniform_filter1d(values, LEAK_SPAN)

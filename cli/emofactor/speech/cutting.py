@@ -12,7 +12,10 @@ from emofactor.speech.finding import Speech
 from emofactor.speech.pauses import FRAME_RATE, frame_levels
 
 MAX_GAP_SECONDS = 0.2  # within a segment, besides the margins around its sounds
-OVERLAP = 1  # the mark of a frame in which two speakers talk at once
+
+# Marks of frames:
+DOUBTFUL = 1  # sound that the detector did not take for speech
+OVERLAP = 2  # two speakers talk at once
 
 # In frames. The least length is that of a part cut from longer speech.
 MIN_FRAMES = round(MIN_SECONDS * FRAME_RATE)

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emofactor.audio import RATE
 from emofactor.audio.clean import levelled, runs
 from emofactor.speech.pauses import HOP, widened
 from emofactor.speech.segmentation import WINDOW, Segmentation, segment
+from emofactor.speech.tones import is_tone
 from emofactor.util.arrays import Array
 
 # Probabilities of speech:
@@ -16,11 +16,6 @@ SURE = 0.9
 SURE_AMID_NOISE = 0.97
 
 MIN_SPEECH_SHARE = 0.8  # of the sound around a run of speech; with less, the run is amid noise
-
-TONE_FFT = 1024
-TONE_BAND = np.arange(200 * TONE_FFT // RATE, 3_800 * TONE_FFT // RATE)
-TONE_BINS = 10
-TONE_SHARE = 0.985
 
 # In frames:
 CONTEXT = 100  # of a pause, which the network is given on each side of a sound
@@ -41,15 +36,10 @@ class Detection(NamedTuple):
     windows: list[Window]
 
 
-def speech_frames(signal: Array, sound: Array) -> Array:
-    """Of the frames flagged as `sound`, those of speech."""
-    return detect(signal, sound).speech
-
-
 def detect(signal: Array, sound: Array) -> Detection:
     sound = sound.copy()
     for start, end in zip(*runs(sound), strict=True):
-        sound[start:end] = not _is_tone(signal[start * HOP : end * HOP])
+        sound[start:end] = not is_tone(signal[start * HOP : end * HOP])
     if not sound.any():
         return Detection(sound, [])
     windows = _run_network(signal, sound)
@@ -93,11 +83,3 @@ def _decide(probabilities: Array, sound: Array) -> Array:
         is_breath = other_sound[start:end].sum() <= MAX_BREATH and near_speech[start:end].any()
         kept[start:end] |= is_breath
     return sound & kept
-
-
-def _is_tone(signal: Array) -> bool:
-    """The network takes some ringing tones for speech. Their power above the noise lies in a few bins."""
-    blocks = np.pad(signal, (0, -len(signal) % TONE_FFT)).reshape(-1, TONE_FFT) * np.hanning(TONE_FFT)
-    power = (np.abs(np.fft.rfft(blocks)[:, TONE_BAND]) ** 2).sum(axis=0)
-    power = np.maximum(power - np.median(power), 0) * TONE_BAND  # undoes the spectral tilt of speech
-    return bool(np.sort(power)[-TONE_BINS:].sum() > TONE_SHARE * power.sum())

@@ -10,6 +10,7 @@ from emofactor.audio import MIN_SECONDS, RATE
 from emofactor.audio.clean import check_channel, joined, levelled, levelled_by, mix, resample, sounding_ranges
 from emofactor.speech.channels import Balance, Envelopes
 from emofactor.speech.pauses import FRAME_RATE, HOP, frame_levels, sound_frames
+from emofactor.speech.tones import beep_frames
 from emofactor.util.arrays import Array
 from emofactor.util.kernels import compiled
 
@@ -140,17 +141,26 @@ def _speech_of(
     ranges = sounding_ranges(signal, rate)
     signal = joined(signal, ranges)
     if len(signal) < MIN_SECONDS * rate:
-        return Speech(np.zeros((0, HOP), np.float32), np.zeros(0), np.zeros(0), channel)
+        return _no_speech(channel)
     signal, gain = levelled_by(signal, HOP if rate == RATE else 1)
     if rate != RATE:
         signal = resample(signal, rate)
         signal = np.pad(signal, (0, -len(signal) % HOP))
     times = _frame_times(ranges, len(signal) // HOP, rate)
+    if detector and (beeps := beep_frames(signal)).any():
+        signal = signal.reshape(-1, HOP)[~beeps].ravel()
+        times = times[~beeps]
+        if not len(times):
+            return _no_speech(channel)
     crosstalk = envelopes.leaks(channel)[envelopes.frames_at(times)] if envelopes else None
     sound = sound_frames(frame_levels(signal), crosstalk)
     marks = detector(signal, sound) if detector else sound
     (rows,) = marks.nonzero()
     return Speech(_gather(signal.reshape(-1, HOP), rows, 1 / gain), chunk.start + times[rows], marks[rows], channel)
+
+
+def _no_speech(channel: int) -> Speech:
+    return Speech(np.zeros((0, HOP), np.float32), np.zeros(0), np.zeros(0), channel)
 
 
 @compiled
