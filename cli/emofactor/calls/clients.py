@@ -75,7 +75,7 @@ def _side(call: Call, parties: Parties) -> Side | None:
     numbers = parties.groups.channels
     if numbers.any():
         return Side(call.client, parties, numbers == call.channel)
-    return Side(call.client, parties, numbers == 0) if len(parties.main_speakers()) < 2 else None
+    return None if parties.is_dialogue() else Side(call.client, parties, numbers == 0)
 
 
 def _appearances(calls: list[Parties]) -> list[Appearance]:

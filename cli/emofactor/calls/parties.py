@@ -20,12 +20,13 @@ ANSWER_SECONDS = 1.5  # of the other side's speech, before which a channel may b
 STRANGER = -3.5
 OTHER_SIDE = -4.0  # its speaker, as an echo that was not removed
 OUTBURST = -3.0  # a carer's. On a shared channel, a calm carer is as likely as the client
-SECOND_SPEAKER = 3.0  # on a shared channel, times the group's share of the speech
+SECOND_SPEAKER = 4.5  # on a shared channel, times the group's share of the speech
 # Added to a stranger's:
 BACKGROUND = 6.0  # if the group is faint
 GREETING = 6.0  # if it is calm, and silent from the other side's first words on
 
 SURELY = 2.0  # the log likelihood ratio above which two groups are one speaker, whatever their levels
+DIALOGUE_CHANGES = 3  # of speaker; an outburst makes two
 OUTBURST_SHARES = (0.15, 0.35)  # of the call's speech; between these, upset speech ceases to be an outburst
 
 # Speech is faint if it lies this far below the channel's main speaker. FAINT_DB is enough with a second sign of it.
@@ -86,6 +87,18 @@ class Parties:
             if others.any():
                 found.append(self.main_group(among=others))
         return [group for group in found if self.groups.seconds[group] >= SPEAKER_SECONDS]
+
+    def is_dialogue(self) -> bool:
+        """Whether a second speaker, who is no background, shares the first one's channel: unlike them, or in turns."""
+        first, *others = self.main_speakers() or [0]
+        if not others:
+            return False
+        second = others[0]
+        in_turn = self.timeline.group[np.isin(self.timeline.group, [first, second])]
+        is_background = abs(self.groups.levels[first] - self.groups.levels[second]) > BACKGROUND_DB
+        is_unlike = self.alike[first, second] < OUTBURST * self.samples.upset[[first, second]].max()
+        takes_turns = np.count_nonzero(np.diff(in_turn)) >= DIALOGUE_CHANGES
+        return not is_background and bool(is_unlike or takes_turns)
 
     def on_channel(self, anchor: int, client: Samples | None) -> Array:
         """Each group's log odds of being the client, who has the channel of `anchor`, a group of theirs, alone."""

@@ -21,7 +21,7 @@ RATIO_MARGIN = 0.2
 
 # Cosines of speaker embeddings:
 CLOSE = 0.7  # a speaker this similar to a client is surely that client
-SAME = 0.6  # above this, two appearances are one speaker
+SAME = 0.65  # above this, two appearances are one speaker
 DOUBTFUL = 0.5
 WEAK = 0.4
 

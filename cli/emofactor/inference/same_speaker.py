@@ -26,8 +26,8 @@ class Samples(NamedTuple):
     seconds: Array
     upset: Array  # from 0 to 1
 
-    def take(self, rows: Array | list[int]) -> Self:
-        return self._make(field[rows] for field in self)
+    def take(self, rows: Array | list[int]) -> "Samples":
+        return Samples(self.embeddings[rows], self.seconds[rows], self.upset[rows])
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:

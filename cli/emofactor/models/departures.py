@@ -26,7 +26,7 @@ class Departures:
     def __init__(
         self, residuals: Array, directions: Array, neutral: int, calls: Array, speakers: Array, weights: Array
     ) -> None:
-        """`residuals` is r, (segment, d). `directions` is (emotion, d). `calls` and `speakers` number each segment's."""
+        """`residuals` is r, (segment, d). `directions` is (emotion, d). `calls` and `speakers` are numbers."""
         self.residuals = residuals
         self.directions = directions
         self.speakers = speakers

@@ -47,7 +47,7 @@ def echo_frames(own: Array, other: Array) -> Array:
 
 
 def _is_echo(path: Path, back: Path) -> bool:
-    """Stereo of one speaker is no echo: there, neither copy is late or faint, and each channel holds all of the other."""
+    """Stereo of one speaker is no echo: neither copy is late or faint, and each channel holds all of the other."""
     is_one_way = path.gain_db + back.gain_db < -FAINT_DB
     return path.is_found and (is_one_way or path.gain_db < -FAINT_DB or path.delay >= AUDIBLE_DELAY)
 
