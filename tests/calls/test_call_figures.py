@@ -6,11 +6,10 @@ import sys
 import numpy as np
 import pytest
 
-from emofactor.calls import parties
-from emofactor.calls.distress import ClientSpeech, Emotions, changes, distress_of
+from emofactor.calls.distress import ClientSpeech, changes, distress_of
+from emofactor.calls.emotions import Emotions
 from emofactor.calls.listing import read_calls
 from emofactor.calls.recurrence import Appearance, Client, identify
-from emofactor.calls.timeline import Groups
 from emofactor.inference.clustering import BLOCK, speakers
 from emofactor.inference.speaker_embedding import unit
 from emofactor.models.factor_fitting import assumed_factors
@@ -114,40 +113,18 @@ def test_a_client_is_not_guessed():
     assert service([(0, 5)] * 4, [(1, 6)], [(2, 7), (2, 7), (7,), (7,)], [(3,)]) == [None] * 4
 
 
-def voices(*rows, channel=0):
-    vectors, *about = map(np.array, zip(*rows, strict=True))
-    return Groups(vectors, np.full(len(rows), channel), *about)
-
-
-UPSET = 0.3 * PEOPLE[0] + np.sqrt(1 - 0.3**2) * PEOPLE[9]
-
-
-def test_an_upset_client_is_the_client_and_a_television_is_not():
-    calm, upset, television, carer = (
-        (PEOPLE[0], 9, 0, 0),
-        (UPSET, 7, 11, 0),
-        (PEOPLE[8], 30, -14, 0.5),
-        (PEOPLE[5], 20, 1, 0),
-    )
-    music = PEOPLE[7], 3, 0, 0
-    found = parties.on_channel(voices(calm, upset, television, music, channel=1), 1)
-    assert found.tolist() == [True, True, False, False]
-    assert parties.on_channel(voices(calm, (UPSET, 2.5, 15, 0), channel=1), 1).all()
-    flags, _ = parties.by_embedding(voices(calm, upset, television, carer), PEOPLE[0], [])
-    assert flags.tolist() == [True, True, False, False]
-    assert parties.by_embedding(voices(television, carer), PEOPLE[0], []) is None
-
-
 CLASSES = ["angry", "happy", "neutral", "sad"]
 FACTORS = assumed_factors(len(CLASSES), neutral=2)
 
 
-def speech(client, count=20, emotions=(), usual="neutral", shift=(0, 0, 0, 0), seed=0):
+def speech(client, count=20, emotions=(), usual="neutral", shift=(0, 0, 0, 0), seed=0, log_odds=10):
     """Scores of the factor model's own equation, with `emotions` in the middle."""
     labels = [usual] * count
     labels[count // 2 : count // 2 + len(emotions)] = emotions
     x = FACTORS.means[[CLASSES.index(name) for name in labels]] + np.random.default_rng(seed).normal(size=(count, 3))
-    return ClientSpeech(client, x @ FACTORS.means.T + shift, np.full(count, 3.0), np.ones(count))
+    scores = x @ FACTORS.means.T + shift
+    ones = np.ones(count)
+    return ClientSpeech(client, scores, 3 * ones, ones, log_odds=log_odds * ones, is_calm=ones == 0)
 
 
 def distress(*calls, shift=(0, 0, 0, 0)):
@@ -175,6 +152,19 @@ def test_a_line_that_makes_everyone_sound_sad_raises_no_alarm():
     sad_line = (0, 0, -3, 3)
     calm, upset = distress(speech("a", shift=sad_line), speech("b", 20, ["sad"] * 4, shift=sad_line), shift=sad_line)
     assert calm.figure < 0.3 and upset.figure > 0.7
+
+
+def test_a_segment_of_doubtful_origin_counts_for_little():
+    sure, doubtful = (distress(speech("a", 20, ["angry"] * 2, log_odds=odds))[0].figure for odds in (10, 0.5))
+    assert doubtful < 0.3 < 0.5 < sure
+
+
+def test_the_classes_that_labels_added_are_used_or_refused():
+    classes = [*CLASSES, "ok", "upset"]
+    emotions = Emotions.of(classes, "neutral", "mine.h5", added=["ok", "upset"])
+    assert classes[emotions.neutral] == "ok" and "upset" in emotions.names
+    with pytest.raises(UserError, match="adapted with the label 'blue'"):
+        Emotions.of([*CLASSES, "ok", "blue"], "neutral", "mine.h5", added=["ok", "blue"])
 
 
 def test_change_uses_only_earlier_dates():

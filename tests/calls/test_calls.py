@@ -1,7 +1,6 @@
-"""The calls recipe on simulated calls of real speech, and its page in a browser."""
+"""The calls recipe on simulated calls of real speech."""
 
 import csv
-import datetime
 import json
 import os
 import shutil
@@ -37,7 +36,6 @@ pytestmark = [
     needs_corpora("ravdess", "librispeech"),
     pytest.mark.skipif(not os.path.isfile(MUSIC), reason="needs music"),
 ]
-needs_browser = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 
 
 def rows_of(path):
@@ -89,7 +87,7 @@ def listed(service, tmp_path, rows, header=HEADER):
 
 def test_the_angry_call_is_found_from_the_clients_speech_alone(service):
     calls = rows_of(service.work / "calls.csv")
-    assert list(calls[0]) == [*HEADER, "distress", "change", "speech_seconds", "error"]
+    assert list(calls[0]) == [*HEADER, "distress", "change", "speech_seconds", "error", "unscored_seconds"]
     assert [(row["path"], row["note"], row["error"]) for row in calls] == [(row[0], "a, b", "") for row in service.rows]
     assert calls[-1]["client"] == "'=Carl"
     assert max(calls, key=lambda row: float(row["distress"])) is calls[1]
@@ -204,54 +202,3 @@ def test_memory_does_not_grow_with_a_calls_length(service, tmp_path, monkeypatch
         tracemalloc.stop()
     assert len(segments) > 5 * minutes
     assert peaks[2] < 1.2 * peaks[1]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-def opened(browser, work):
-    page, problems = browser.new_page(viewport={"width": 320, "height": 640}), []
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("console", lambda message: problems.append(message.text))
-    page.on("request", lambda request: request.url.startswith(work.as_uri()) or problems.append(request.url))
-    page.goto((work / "report.html").as_uri())
-    return page, problems
-
-
-@needs_browser
-def test_the_page_works_from_disk_by_keyboard_at_a_phones_width(service, browser):
-    page, problems = opened(browser, service.work)
-    names = page.locator(".client h2").all_text_contents()
-    assert names[0] == "Anna" and set(names) == set(ACTORS) and not page.locator("img").count()
-    assert all(words in page.inner_text("main") for words in ("no diagnosis", "acted speech", "so few clients"))
-    assert page.locator(".client .trend circle").count() == 6
-    for key in ("Tab", "Tab", "Tab", "Enter"):  # the help, the search, and Anna's top moment
-        page.keyboard.press(key)
-    page.wait_for_function("() => document.querySelector('audio').currentTime > 0")
-    top = next(row for row in rows_of(service.work / "moments.csv") if row["path"] == "0-1.wav")
-    seconds = page.evaluate("() => document.querySelector('audio').duration")
-    assert 1 <= seconds - (float(top["end"]) - float(top["start"])) < 2.3
-    page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
-    page.wait_for_selector(".call .timeline rect[opacity]")
-    assert page.locator(".call h3").all_text_contents() == ["2026-03-09", "2026-03-02"]
-    page.locator(".call .play").last.click()
-    assert "2026-03-02" in page.inner_text("#playing")
-    assert page.evaluate("() => document.documentElement.scrollWidth") <= 320
-    page.fill("#find", "ōNO")
-    assert page.locator(".client h2").all_text_contents() == [MARKUP] and not problems
-
-
-@needs_browser
-def test_ten_thousand_calls_give_a_small_page(service, work, browser, tmp_path):
-    days = [datetime.date(2026, 1, 5) + datetime.timedelta(7 * week) for week in range(20)]
-    rows = [[f"2-{(n + day.day) % 2}.wav", f"client {n}", day, 1, ""] for n in range(500) for day in days]
-    assert all(row["distress"] for row in stages(work, listed(service, tmp_path, rows)))
-    assert (work / "report.html").stat().st_size < 1e6
-    page, problems = opened(browser, work)
-    assert "10,000 calls of 500 clients" in page.inner_text("#baseline") and page.locator(".client").count() == 50
-    page.get_by_text("Show more clients (450 left)").click()
-    assert page.locator(".client").count() == 100 and not problems
