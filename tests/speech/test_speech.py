@@ -67,9 +67,7 @@ def test_segments_keep_the_recordings_clock_and_a_bounded_length():
     for start in starts:
         signal[start * RATE :][: len(ANNA)] += ANNA
     signal[120 * RATE :][: len(monologue)] += monologue
-    speech = find_speech(
-        np.array_split(columns(signal), 33), RATE, None, lambda signal, sound: 2 * sound
-    )  # one speaker
+    speech = find_speech(np.array_split(columns(signal), 33), RATE, None, lambda signal, sound: FIRST_SPEAKER * sound)
     spans = [(found.start, found.end) for found in segments(speech)]
     lengths = [end - start for start, end in spans if 119 < start < 150]
     expected = [(start, start + len(ANNA) / RATE) for start in starts]

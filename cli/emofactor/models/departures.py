@@ -17,7 +17,7 @@ from emofactor.util.arrays import Array
 CALL_VARIANCE = 0.5  # v
 PRIOR_SEGMENTS = 30  # C starts as I, with the weight of so many segments
 PRIOR_SEGMENTS_OF_A_SPEAKER = 80  # a speaker's C starts as the service's
-NEUTRAL_SHARE = 0.93
+NEUTRAL_SHARE = 0.88
 PRIOR_SEGMENTS_OF_A_CALL = 10  # the weight of that share
 ITERATIONS = 4
 
@@ -41,15 +41,19 @@ class Departures:
             posteriors = np.exp(log_softmax(self.log_ratios() + log_shares))
             log_shares = np.log(prior_counts + group_sums(posteriors, calls))[calls]
             is_neutral = posteriors[:, neutral]
-            products = np.einsum("s,sd,se->sde", is_neutral * weights, residuals, residuals)
-            scatters = group_sums(products, speakers)
-            counts = np.bincount(speakers, is_neutral)[:, None, None]
-            service = (scatters.sum(axis=0) + PRIOR_SEGMENTS * identity) / (counts.sum() + PRIOR_SEGMENTS)
-            own = (scatters + PRIOR_SEGMENTS_OF_A_SPEAKER * service) / (counts + PRIOR_SEGMENTS_OF_A_SPEAKER)
-            self.precisions = np.linalg.inv(own)
+            scatter = residuals.T * (is_neutral * weights) @ residuals
+            service = (scatter + PRIOR_SEGMENTS * identity) / (is_neutral.sum() + PRIOR_SEGMENTS)
+            self.precisions[:] = np.linalg.inv(service)
         counts = np.bincount(calls, is_neutral)[:, None]
         offsets = group_sums(is_neutral[:, None] * residuals, calls) / (counts + 1 / CALL_VARIANCE)
         self.residuals = residuals - offsets[calls]
+
+        # A speaker's own spread is taken around each call's mean, or a lasting mood would pass for it.
+        around = residuals - (group_sums(is_neutral[:, None] * residuals, calls) / (counts + 1e-9))[calls]
+        scatters = group_sums(np.einsum("s,sd,se->sde", is_neutral * weights, around, around), speakers)
+        counts = np.bincount(speakers, is_neutral)[:, None, None]
+        own = (scatters + PRIOR_SEGMENTS_OF_A_SPEAKER * service) / (counts + PRIOR_SEGMENTS_OF_A_SPEAKER)
+        self.precisions = np.linalg.inv(own)
 
     def log_ratios(self, strength: float = 1.0) -> Array:
         """(segment, emotion): the log likelihood of each emotion at this strength, less that of neutral."""

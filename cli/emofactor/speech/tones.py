@@ -22,10 +22,10 @@ EDGE = 3
 
 def is_tone(signal: Array) -> bool:
     """Whether its power above the noise lies in a few bins."""
-    blocks = np.pad(signal, (0, -len(signal) % FFT)).reshape(-1, FFT) * np.hanning(FFT)
-    if len(signal) < FFT:
-        blocks[0, : len(signal)] = signal * np.hanning(len(signal))
-    power = (np.abs(np.fft.rfft(blocks)[:, BAND]) ** 2).sum(axis=0)
+    size = min(FFT, len(signal))
+    starts = np.linspace(0, len(signal) - size, -(-len(signal) // size)).astype(int)
+    blocks = sliding_window_view(signal, size)[starts] * np.hanning(size)
+    power = (np.abs(np.fft.rfft(blocks, FFT)[:, BAND]) ** 2).sum(axis=0)
     power = np.maximum(power - np.median(power), 0) * BAND  # undoes the spectral tilt of speech
     return bool(np.sort(power)[-PEAK_BINS:].sum() > PEAK_SHARE * power.sum())
 
