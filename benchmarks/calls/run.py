@@ -101,9 +101,9 @@ def encoder_speed(paths):
 
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(path_type=Path))
-@click.option("--seed", default=100)
-@click.option("--clients", default=24)
-@click.option("--weeks", default=4)
+@click.option("--seed", default=101)
+@click.option("--clients", default=16)
+@click.option("--weeks", default=3)
 @click.option("--actors", type=click.Path(exists=True, path_type=Path), help="A table of other clients than RAVDESS.")
 @click.option("--model", default="general")
 def main(folder, seed, clients, weeks, actors, model):

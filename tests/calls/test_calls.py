@@ -175,7 +175,7 @@ def test_a_killed_run_goes_on_and_a_cluster_changes_nothing(service, work, tmp_p
 def test_forgetting_a_client_leaves_nothing_of_them(service, work):
     calls = json.loads((work / "data/calls.json").read_bytes())["calls"]
     traces = [b"Anna", b"anna", b"0-0.wav", b"0-1.wav", *(call["digest"].encode() for call in calls[:2])]
-    with pytest.raises(UserError, match="did you mean 'anna'"):
+    with pytest.raises(UserError, match="nothing is stored under this name"):
         here("forget-client", "Ana", "--work", work)
     here("forget-client", " ANNA", "--work", work)
     for path in filter(os.path.isfile, work.rglob("*")):

@@ -15,6 +15,7 @@ from emofactor.data.utterance import Utterance
 from emofactor.features import cepstra, functionals, pooling
 from emofactor.speech.cutting import segments, windows
 from emofactor.speech.finding import find_speech
+from emofactor.speech.speakers import FIRST_SPEAKER
 from emofactor.system import settings
 
 RATE = 16_000
