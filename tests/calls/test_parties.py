@@ -26,10 +26,10 @@ def parties(*speakers, order=None):
     return Parties(Timeline(ends[-1], groups, np.zeros((0, 3)), spans, group, None, None), upset[group])
 
 
-def found(*calls, names="AAAAAAAA", channel=1, profile=None):
+def found(*calls, names="AAAAAAAA", channel=1, profile=None, **fields):
     """For each call, flags for the client's groups, or the reason."""
     listed = [
-        (Call(row, [], "", name, channel=channel, digest=str(row), profile="p" * (profile is not None)), own)
+        (Call(row, [], "", name, channel=channel, digest=str(row), profile="p" * (profile is not None), **fields), own)
         for row, (name, own) in enumerate(zip(names, calls, strict=False))
     ]
     results = clients.find(listed, lambda path: profile)
@@ -84,3 +84,9 @@ def test_a_wrong_channel_does_not_spoil_the_clients_mono_calls():
     calls = [dialogue(CLIENT), dialogue(CLIENT), dialogue(CARER, CLIENT)]
     mono = parties(speaker(CARER, channel=0), speaker(CLIENT, channel=0))
     assert found(*calls, mono)[3] == [False, True]
+
+
+def test_the_direction_of_a_call_decides_where_nothing_else_does():
+    calls = [dialogue(CLIENT), dialogue(CLIENT)]
+    assert found(*calls, channel=None) == [clients.UNKNOWN_CLIENT] * 2
+    assert found(*calls, channel=None, likely_channel=1) == [[True, False]] * 2

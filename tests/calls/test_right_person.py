@@ -58,7 +58,7 @@ def calls_of(folder, *recordings, channel=1, using=None):
     calls = []
     for row, samples in enumerate(recordings):
         soundfile.write(path := folder / f"{row}.wav", on_a_line(samples), RATE, "ULAW")
-        timeline = unpacked(*diarised(using, str(path), channel), len(using.emotions))
+        timeline = unpacked(*diarised(using, str(path), channel))
         calls.append((Call(row, [], "", "A", channel=channel, digest=str(row)), timeline))
     return calls
 
@@ -125,7 +125,9 @@ def test_a_listeners_marks_overrule_the_model(tmp_path):
     (plain,) = results([(call, timeline)])
 
     def marked(mark):
-        return results([(replace(call, marks=[one | {"mark": mark} for one in plain.moments]), timeline)])[0]
+        return results(
+            [(replace(call, marks=[one | {"mark": mark, "channel": 1} for one in plain.moments]), timeline)]
+        )[0]
 
     assert plain.distress > 0.5 > max(marked(FALSE_ALARM).distress, marked(NOT_THE_CLIENT).distress)
     assert marked(NOT_THE_CLIENT).speech_seconds < marked(FALSE_ALARM).speech_seconds == plain.speech_seconds

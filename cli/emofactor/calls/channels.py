@@ -22,6 +22,7 @@ PROFILE_SECONDS = 30.0
 # A speaker is a carer if so many other clients' latest calls have them, with this evidence.
 CARERS_CLIENTS = 2
 SHARED = 5.0
+COMPARED_CLIENTS = 200  # those who called last
 COMPARED_CALLS = 2  # of each client
 BLOCK = 512  # calls that are compared with those at once
 
@@ -46,6 +47,7 @@ class Side(NamedTuple):
     client: str
     parties: Parties
     own: Array  # a flag for each of the call's groups
+    anonymous: bool  # so it may be any client
 
     @property
     def near(self) -> Samples:
@@ -143,9 +145,11 @@ def _verdict(side: Side, far: Samples, client: Samples | None, carers: Samples) 
 
 def _with_a_carer_near(sides: list[Side], near: list[Samples], far: list[Samples]) -> list[int]:
     """The rows whose near speaker is in other clients' calls, and whose far speaker is not."""
-    latest = defaultdict(list)
+    latest: dict[str, list[int]] = defaultdict(list)
     for row, side in enumerate(sides):
-        latest[side.client].append(row)
+        if not side.anonymous:
+            latest[side.client].append(row)
+    latest = dict(sorted(latest.items(), key=lambda item: item[1][-1])[-COMPARED_CLIENTS:])
     if len(latest) <= CARERS_CLIENTS:
         return []
     by_client = [
@@ -154,12 +158,12 @@ def _with_a_carer_near(sides: list[Side], near: list[Samples], far: list[Samples
     ]
     everyone = Samples.joined(by_client)
     starts = np.cumsum([0, *(len(own.seconds) for own in by_client[:-1])])
-    numbers = {name: number for number, name in enumerate(latest)}
+    names = np.array(list(latest))
 
     def sharedness(speakers: list[Samples], rows: list[int]) -> Array:
         alike = log_ratios(Samples.joined([speakers[row] for row in rows]), everyone)
         alike = np.maximum.reduceat(alike, starts, axis=1)  # (row, client)
-        alike[np.arange(len(rows)), [numbers[sides[row].client] for row in rows]] = -np.inf
+        alike[np.array([sides[row].client for row in rows])[:, None] == names] = -np.inf
         return np.partition(alike, -CARERS_CLIENTS, axis=1)[:, -CARERS_CLIENTS]
 
     two_sided = [row for row in range(len(sides)) if len(far[row].seconds)]

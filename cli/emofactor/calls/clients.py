@@ -55,6 +55,15 @@ def find(calls: list[tuple[Call, Parties]], profile_embedding: Callable[[str], A
         clients[name].appearances = _appearances(own[-LATEST_RECORDINGS:])
     identify(list(clients.values()))
 
+    # Where nothing else tells, the side on which the telephone system records this party does.
+    likely = {
+        key: Side(call.client, parties, parties.groups.channels == call.likely_channel, call.anonymous)
+        for key, (call, parties) in distinct.items()
+        if key not in sides and clients[call.client].embedding is None and call.likely_channel in _sides_of(parties)
+    }
+    verdicts |= zip(likely, channels.verify(list(likely.values()), profiles), strict=True)
+    sides |= likely
+
     found = {}
     for key, (call, parties) in distinct.items():
         if key in verdicts:
@@ -62,6 +71,10 @@ def find(calls: list[tuple[Call, Parties]], profile_embedding: Callable[[str], A
         else:
             found[key] = _by_embedding(clients[call.client], parties, enrolled=bool(profiles[call.client]))
     return [found[_key(call)] for call, _ in calls]
+
+
+def _sides_of(parties: Parties) -> set[int]:
+    return set(parties.groups.channels.tolist()) - {0}
 
 
 def _key(call: Call) -> tuple:
@@ -74,8 +87,8 @@ def _side(call: Call, parties: Parties) -> Side | None:
         return None
     numbers = parties.groups.channels
     if numbers.any():
-        return Side(call.client, parties, numbers == call.channel)
-    return None if parties.is_dialogue() else Side(call.client, parties, numbers == 0)
+        return Side(call.client, parties, numbers == call.channel, call.anonymous)
+    return None if parties.is_dialogue() else Side(call.client, parties, numbers == 0, call.anonymous)
 
 
 def _appearances(calls: list[Parties]) -> list[Appearance]:
@@ -93,7 +106,8 @@ def _on_channel(call: Call, side: Side, verdict: Verified | str) -> Found | str:
     if isinstance(verdict, str):
         return verdict
     log_odds = side.parties.on_channel(verdict.anchor, verdict.client)
-    return Found(log_odds, side.own, side.channel, f"on channel {call.channel}")
+    how = f"on channel {call.channel}" if call.channel else f"on channel {side.channel}, by the direction of the call"
+    return Found(log_odds, side.own, side.channel, how)
 
 
 def _by_embedding(client: Client, parties: Parties, enrolled: bool) -> Found | str:

@@ -1,18 +1,13 @@
-"""The moments as small sound files, which a browser plays whatever the recordings' format."""
+"""The sound files of the moments. Each exists only while its recording does."""
 
-import io
 import logging
 import os
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-import soundfile
-
-from emofactor.audio import RATE, AudioError
-from emofactor.audio.clean import mix, peak_of, resample
-from emofactor.audio.decode import open_stream, read_span
+from emofactor.audio import AudioError
+from emofactor.audio.excerpt import as_mp3
 from emofactor.calls import store
 from emofactor.calls.recordings import Recordings
 from emofactor.store.atomic import write_bytes
@@ -20,7 +15,6 @@ from emofactor.store.workdir import WorkDir
 from emofactor.util.workers import Workers
 
 MARGIN_SECONDS = 1.0
-PEAK = np.float32(0.7)
 
 log = logging.getLogger(__name__)
 
@@ -58,15 +52,9 @@ def update(root: Path, wanted: list[Excerpt], workers: Workers) -> set[str]:
 
 
 def _encoded(excerpt: Excerpt) -> bytes:
+    channel = excerpt.channel - 1 if excerpt.channel else None
     try:
-        with open_stream(excerpt.path, note=lambda text: None) as stream:
-            end = min(stream.seconds, excerpt.end + MARGIN_SECONDS)
-            samples = read_span(stream, max(0.0, excerpt.start - MARGIN_SECONDS), end)
+        return as_mp3(excerpt.path, channel, excerpt.start - MARGIN_SECONDS, excerpt.end + MARGIN_SECONDS)
     except (AudioError, OSError) as error:
         log.warning("%s gives no excerpt: %s", excerpt.path, error)
         return b""
-    has_channel = 0 < excerpt.channel <= stream.channels  # a mono file may be one side of a call
-    signal = resample(samples[:, excerpt.channel - 1] if has_channel else mix(samples), stream.rate)
-    file = io.BytesIO()
-    soundfile.write(file, signal * (PEAK / peak_of(signal)), RATE, format="MP3")
-    return file.getvalue()

@@ -71,7 +71,7 @@ def judge(calls: list[tuple[Call, Timeline]], model: Model, profile_embedding: P
 def _client_in(call: Call, timeline: Timeline, found: Found) -> ClientInCall:
     """The listener's marks overrule the model. A speaker who is not the client is not so anywhere in the call."""
     log_odds = found.log_odds[timeline.group]
-    disowned = _marked(call, timeline, NOT_THE_CLIENT) & (timeline.channels == found.channel)
+    disowned = _marked(call, timeline, NOT_THE_CLIENT)
     shares = np.bincount(timeline.group, timeline.lengths * disowned) / np.bincount(timeline.group, timeline.lengths)
     main = np.where(found.log_odds > 0, timeline.groups.seconds, 0).argmax()
     is_other = (shares > 0) & (np.arange(len(shares)) != main)
@@ -96,7 +96,8 @@ def _marked(call: Call, timeline: Timeline, kind: str) -> Array:
     flags = np.zeros(len(middles), bool)
     for mark in call.marks:
         if mark["mark"] == kind:
-            flags |= (mark["start"] <= middles) & (middles <= mark["end"])
+            on_its_channel = timeline.channels == (mark["channel"] or 0)
+            flags |= on_its_channel & (mark["start"] <= middles) & (middles <= mark["end"])
     return flags
 
 

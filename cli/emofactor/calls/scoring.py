@@ -13,7 +13,7 @@ from emofactor import load_model
 from emofactor.calls import store
 from emofactor.calls.distress import changes
 from emofactor.calls.figures import Figures
-from emofactor.calls.judging import judge
+from emofactor.calls.judging import emotions_of, judge
 from emofactor.calls.listing import Call
 from emofactor.calls.owners import Owners
 from emofactor.calls.result import Result
@@ -60,7 +60,8 @@ def score(work: WorkDir, model: Model, awaits_stage_1: bool = False) -> None:
             figures.put(call, results[call.row])
     figures.save(work)
     _write(work, listed, results)
-    source = {"calls": len(scored), "clients": len({call.client for call in scored})}
+    neutral = model.emotions[emotions_of(model).neutral]
+    source = {"calls": len(scored), "clients": len({call.client for call in scored}), "neutral": neutral}
     store.save(work, store.SCORES, {"source": source, "calls": [vars(c) | vars(results[c.row]) for c in calls]})
 
 

@@ -36,16 +36,16 @@ class Timeline(NamedTuple):
         return self.groups.channels[self.group]
 
 
-def unpacked(settings: Settings, tree: Tree, emotions: int) -> Timeline:
+def unpacked(settings: Settings, tree: Tree) -> Timeline:
     segments = tree["stretches"].astype(float)
     start, end, group, familiarity = segments.T[:4]
     channels, seconds, levels, talk_over = tree["voices"].T[:4]
     return Timeline(
         seconds=settings["seconds"],
         groups=Groups(tree["voices"][:, 4:], channels.astype(int), seconds, levels, talk_over),
-        left_out=tree.get("left_out", np.zeros((0, 3))),  # earlier releases did not store it
+        left_out=tree["left_out"],
         spans=np.column_stack([start, end]),
         group=group.astype(int),
         familiarity=familiarity,
-        scores=segments[:, -emotions:],  # release 0.2.0 stored another variant of them before these
+        scores=segments[:, 4:],
     )

@@ -29,7 +29,6 @@ class Timelines:
 
     def __init__(self, work: WorkDir, model: Model) -> None:
         self.folder = work.root / store.TIMELINES
-        self.emotions = len(model.emotions)
         self.suffix = f".{model.fingerprint}.h5"
 
     def path(self, call: Call) -> Path:
@@ -55,4 +54,4 @@ class Timelines:
             return None
         if "reason" in header.settings:
             return header.settings["reason"]
-        return unpacked(header.settings, tree, self.emotions)
+        return unpacked(header.settings, tree)

@@ -12,9 +12,10 @@ import numpy as np
 from emofactor.util.arrays import Array
 
 SHORT_SECONDS = 4.0  # two samples of this length have half the threshold of long ones
-# Of long samples, (calm, upset):
-THRESHOLDS = (0.66, 0.5)
-SLOPES = (18.0, 12.0)
+THRESHOLD = 0.66  # of long samples
+SLOPE = 18.0
+UPSET_THRESHOLD = 0.5
+UPSET_SLOPE = 12.0
 UPSET_PROBABILITIES = (0.4, 0.75)  # between these probabilities of distress, speech goes from calm to upset
 SUREST = 8.0  # real errors have heavier tails than Gaussian ones
 
@@ -42,8 +43,8 @@ def log_ratios(one: Samples, other: Samples) -> Array:
     """(one, other): the log likelihood of one speaker, less that of two."""
     upset = np.maximum.outer(one.upset, other.upset)
     shrinkage = np.outer(_shrinkage(one.seconds), _shrinkage(other.seconds))
-    threshold = shrinkage * np.interp(upset, (0, 1), THRESHOLDS)
-    slope = np.interp(upset, (0, 1), SLOPES)
+    threshold = shrinkage * (THRESHOLD + upset * (UPSET_THRESHOLD - THRESHOLD))
+    slope = SLOPE + upset * (UPSET_SLOPE - SLOPE)
     return (slope * (one.embeddings @ other.embeddings.T - threshold)).clip(-SUREST, SUREST)
 
 
