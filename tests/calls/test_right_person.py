@@ -125,9 +125,8 @@ def test_a_listeners_marks_overrule_the_model(tmp_path):
     (plain,) = results([(call, timeline)])
 
     def marked(mark):
-        return results(
-            [(replace(call, marks=[one | {"mark": mark, "channel": 1} for one in plain.moments]), timeline)]
-        )[0]
+        marks = [moment | {"mark": mark} for moment in plain.moments]
+        return results([(replace(call, marks=marks), timeline)])[0]
 
     assert plain.distress > 0.5 > max(marked(FALSE_ALARM).distress, marked(NOT_THE_CLIENT).distress)
     assert marked(NOT_THE_CLIENT).speech_seconds < marked(FALSE_ALARM).speech_seconds == plain.speech_seconds
