@@ -9,7 +9,7 @@ more than others, so C is estimated for each.
 
 import numpy as np
 
-from emofactor.models.calibration import log_softmax
+from emofactor.models.calibration import log_softmax, log_sum_exp
 from emofactor.models.groups import group_sums
 from emofactor.models.mixes import with_share
 from emofactor.util.arrays import Array
@@ -18,7 +18,9 @@ CALL_VARIANCE = 0.5  # v
 PRIOR_SEGMENTS = 30  # C starts as I, with the weight of so many segments
 PRIOR_SEGMENTS_OF_A_SPEAKER = 80  # a speaker's C starts as the service's
 NEUTRAL_SHARE = 0.88
-PRIOR_SEGMENTS_OF_A_CALL = 10  # the weight of that share
+LASTING_SHARE = 0.8  # of one emotion, in a call that has it throughout
+LASTING = 0.02  # the prior of such a call
+CORRELATION = 0.2  # of the errors of one call's segments, so that length is little evidence of that
 ITERATIONS = 4
 
 
@@ -31,16 +33,12 @@ class Departures:
         self.directions = directions
         self.speakers = speakers
         self.weights = weights
-        prior_counts = PRIOR_SEGMENTS_OF_A_CALL * with_share(neutral, NEUTRAL_SHARE, len(directions))
         identity = np.eye(residuals.shape[1])
 
-        # EM, in which each call has its own shares of the emotions. Only neutral segments tell C and the offsets.
+        # EM. Only neutral segments tell C and the offsets.
         self.precisions = np.tile(identity, (speakers.max() + 1, 1, 1))  # (speaker, d, d)
-        log_shares = np.log(prior_counts)
         for _ in range(ITERATIONS):
-            posteriors = np.exp(log_softmax(self.log_ratios() + log_shares))
-            log_shares = np.log(prior_counts + group_sums(posteriors, calls))[calls]
-            is_neutral = posteriors[:, neutral]
+            is_neutral = _neutral_posteriors(self.log_ratios(), neutral, calls)
             scatter = residuals.T * (is_neutral * weights) @ residuals
             service = (scatter + PRIOR_SEGMENTS * identity) / (is_neutral.sum() + PRIOR_SEGMENTS)
             self.precisions[:] = np.linalg.inv(service)
@@ -61,3 +59,14 @@ class Departures:
         pulled = means @ self.precisions  # (speaker, emotion, d)
         along = np.vecdot(pulled[self.speakers], self.residuals[:, None])
         return self.weights[:, None] * (along - np.vecdot(pulled, means)[self.speakers] / 2)
+
+
+def _neutral_posteriors(log_ratios: Array, neutral: int, calls: Array) -> Array:
+    """A call is mostly neutral, or has one emotion throughout. Free shares would make a long call drift."""
+    count = log_ratios.shape[1]
+    shares = [with_share(k, NEUTRAL_SHARE if k == neutral else LASTING_SHARE, count) for k in range(count)]
+    joint = log_ratios[:, None] + np.log(shares)  # (segment, the call's main emotion, the segment's)
+    marginals = log_sum_exp(joint, axis=2)
+    evidence = group_sums(marginals, calls) / (1 + CORRELATION * (np.bincount(calls)[:, None] - 1))
+    of_calls = log_softmax(np.log(with_share(neutral, 1 - LASTING, count)) + evidence)
+    return np.exp(of_calls[calls] + joint[:, :, neutral] - marginals).sum(axis=1)
