@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -69,3 +70,52 @@ def test_the_settings_that_a_recipe_writes_for_its_jobs_read_back_the_same(tmp_p
 
 def test_a_corpus_that_is_like_another_has_only_its_own_classes():
     assert sum(settings.load().corpora["banglaser"].recordings.values()) == 1467
+
+
+def assigned(*assignments, config=None, folder=Path("/here")):
+    return settings.with_assignments(config or settings.load(), assignments, folder)
+
+
+def test_set_gives_what_the_same_file_gives(tmp_path):
+    text = """
+    background: {ubm: {mixtures: 8}, eigenvoices: {rank: 5}}
+    augmentation: []
+    labels: {mapping: {"1.5": sad, wut: angry}}
+    systems: {mine: {like: light, vectors: [functionals, smile], backend: svm}}
+    """
+    assert load(tmp_path, text) == assigned(
+        "background.eigenvoices.rank=9",
+        "Background.UBM.mixtures = 8",
+        "background.eigenvoices={rank: 5}",
+        "augmentation=",
+        "labels.mapping.1.5=sad",
+        "labels.mapping.wut=angry",
+        "systems.mine.backend=svm",
+        "systems.mine.like=light",
+        "systems.mine.vectors=functionals,smile",
+    )
+
+
+def test_set_comes_after_the_file_and_each_keeps_its_own_folder(tmp_path):
+    config = load(tmp_path, "features: {embeddings: {path: a.h5}}\nbackends: {svm: {cost: 3}, crf: {cost: 4}}")
+    config = assigned("backends.svm.cost=5", "features.own={like: embeddings, path: b.h5}", config=config)
+    assert (config.backends["svm"].cost, config.backends["crf"].cost) == (5, 4)
+    assert (config.features["embeddings"].path, config.features["own"].path) == (str(tmp_path / "a.h5"), "/here/b.h5")
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("background.ubm.mixturs=8", "--set: .* did you mean 'background.ubm.mixtures'"),
+        ("eigenvoices.rank=5", "did you mean 'background.eigenvoices.rank'"),
+        ("rank=5", "'background.eigenvoices.rank' or 'representations.ivector.total_variability.rank'"),
+        ("background.ubm=8", "'background.ubm' must hold settings"),
+        ("background.ubm.mixtures=", "should be a number"),
+        ("background.ubm.mixtures.more=8", "'background.ubm.mixtures'"),
+        ("background.ubm.mixtures", "takes KEY=VALUE"),
+        ("augmentation=[phone", "not valid YAML"),
+    ],
+)
+def test_mistakes_in_set_are_named(assignment, message):
+    with pytest.raises(UserError, match=message):
+        assigned(assignment)

@@ -53,6 +53,13 @@ def experiment_options(command: Callable[..., None]) -> Callable[..., None]:
         ),
         click.option("--seed", type=click.IntRange(0, 2**31 - 1), help="Seeds every random choice.  [default: 0]"),
         config_option,
+        click.option(
+            "--set",
+            "assignments",
+            multiple=True,
+            metavar="KEY=VALUE",
+            help="One setting, such as background.ubm.mixtures=128. May be repeated; comes after --config.",
+        ),
         pipes_option,
         nj_option,
     ]

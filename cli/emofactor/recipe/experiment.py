@@ -31,6 +31,7 @@ class Options:
     tasks: list[str] = field(default_factory=list)
     seed: int | None = None
     allow_pipes: bool = False
+    assignments: list[str] = field(default_factory=list)  # KEY=VALUE, of --set
 
 
 class Experiment:
@@ -44,7 +45,9 @@ class Experiment:
         self.seed = saved["seed"]
         self.allow_pipes = saved["allow_pipes"]
         self.config_file = Path(saved["config"]) if saved["config"] else None
-        self.config = settings.load(self.config_file)
+        self.assignments: list[str] = saved.get("set", [])
+        self.set_folder = Path(saved.get("set_folder", ""))  # where --set was typed
+        self.config = settings.with_assignments(settings.load(self.config_file), self.assignments, self.set_folder)
         self.runnable = self._runnable()
         usual = {BACKGROUND: {"reader": self.recipe.background_reader, "path": ""}}
         self.sources: Sources = {name: s for name, s in saved["corpora"].items() if not is_background(name)}
@@ -59,7 +62,7 @@ class Experiment:
     def load(cls, work: WorkDir) -> "Experiment":
         work.require_prepared()
         saved = work.recall("experiment")
-        moved = {name: work.followed(saved.get(name, "")) for name in ("config", "recipe_file")}
+        moved = {name: work.followed(saved.get(name, "")) for name in ("config", "recipe_file", "set_folder")}
         corpora = {name: s | {"path": work.followed(s["path"])} for name, s in saved["corpora"].items()}
         return cls(saved | moved | {"corpora": corpora})
 
@@ -128,19 +131,24 @@ def configure(which: str, options: Options, config: Path | None, earlier: Experi
     name = file.parent.name
     recipe = definition.read(file)
     previous = {}
+    set_folder = Path.cwd()
     if earlier and earlier.name == name:
         config = config or earlier.config_file
         previous = earlier.saved["corpora"]
+        if not options.assignments:
+            set_folder = earlier.set_folder
         options = replace(
             options,
             systems=options.systems or earlier.systems,
             tasks=options.tasks or earlier.tasks,
             seed=earlier.seed if options.seed is None else options.seed,
             allow_pipes=options.allow_pipes or earlier.allow_pipes,
+            assignments=options.assignments or earlier.assignments,
         )
     sources = {key: source for key, source in previous.items() if not is_background(key)}
     if options.corpus or not sources:
-        sources = _sources(name, recipe, options, settings.load(config))
+        changed = settings.with_assignments(settings.load(config), options.assignments, set_folder)
+        sources = _sources(name, recipe, options, changed)
     if options.test:
         if not recipe.takes_test:
             raise UserError("--test belongs to the custom recipe; the crosslingual recipe pairs the published corpora")
@@ -153,6 +161,8 @@ def configure(which: str, options: Options, config: Path | None, earlier: Experi
     files = {"recipe_file": "" if file == recipe_file(name, strict=False) else str(file)}
     files["config"] = str(config.absolute()) if config else ""
     choices = {"systems": options.systems, "tasks": options.tasks, "seed": options.seed or 0}
+    if options.assignments:
+        choices |= {"set": list(options.assignments), "set_folder": str(set_folder)}
     return Experiment(
         {"name": name, "corpora": sources | backgrounds, "allow_pipes": options.allow_pipes} | files | choices
     )

@@ -1,4 +1,4 @@
-"""The settings in conf/, with a user's YAML file laid over them."""
+"""The settings in conf/, with a user's YAML file and --set options laid over them."""
 
 from collections.abc import Collection, Iterable
 from functools import cache, lru_cache
@@ -17,13 +17,14 @@ from emofactor.system.classifier import ClassifierSettings
 from emofactor.tables import columns
 from emofactor.util.arrays import Settings
 from emofactor.util.component import Amount, Count, Name, Names, Section, Tidied, validated
-from emofactor.util.config_file import conf, read_yaml
+from emofactor.util.config_file import conf, parse_yaml, read_yaml
 from emofactor.util.errors import UserError, unknown
 from emofactor.util.fingerprint import file_state
 from emofactor.util.text import label
 
 NAMED_SECTIONS = ("features", "representations", "backends", "systems", "tasks", "corpora")
 FREE_KEYS = ("mapping", "recordings", "columns")
+MAX_SUGGESTIONS = 4
 SPEAKER_NORMS = ("none", "enrolled", "pooled", "adaptive")
 
 
@@ -159,14 +160,52 @@ def load(path: Path | None = None) -> Config:
 def _load(path: Path | None, state: str | None) -> Config:
     if not path:
         return _defaults()
-    changes = read_yaml(path)
+    return _changed(_defaults(), read_yaml(path), str(path), path.parent)
+
+
+def with_assignments(config: Config, assignments: Iterable[str], folder: Path) -> Config:
+    """The settings after each KEY=VALUE of --set. Paths among the values start at `folder`."""
+    changes: Settings = {}
+    for assignment in assignments:
+        changes = _joined(changes, _assigned(assignment))
+    return _changed(config, changes, "--set", folder) if changes else config
+
+
+def _assigned(assignment: str) -> Settings:
+    """'a.b=1' as {'a': {'b': '1'}}. A value in brackets or braces is YAML, and any other is plain text."""
+    key, equals, text = (part.strip() for part in assignment.partition("="))
+    if not key or not equals:
+        raise UserError(f"--set takes KEY=VALUE, as in background.ubm.mixtures=128 (it is '{assignment}')")
+    value: Any = parse_yaml(text, f"--set {key}") if text.startswith(("[", "{")) else text
+    names = label(key).split(".")
+    for place, name in enumerate(names[:-1], 1):
+        if name in FREE_KEYS:  # a user's own label may hold a dot
+            names[place:] = [".".join(names[place:])]
+            break
+    for name in reversed(names):
+        value = {name: value}
+    return value
+
+
+def _joined(first: Any, second: Any) -> Any:
+    """Two trees of changes as one. Where both give a value, the second counts."""
+    if not isinstance(first, dict) or not isinstance(second, dict):
+        return second
+    return first | {name: _joined(first.get(name), value) for name, value in second.items()}
+
+
+def _changed(base: Config, changes: Settings, source: str, folder: Path) -> Config:
     try:
-        config = validated(Config, _laid_over(_defaults().model_dump(), changes, ""))
+        config = validated(Config, _laid_over(base.model_dump(), changes, ""))
     except UserError as error:
-        raise UserError(f"{path}: {error}") from error
-    anchored: Settings = {"features": {name: entry.anchored(path.parent) for name, entry in config.features.items()}}
+        raise UserError(f"{source}: {error}") from error
+    features = {
+        name: entry if entry == base.features.get(name) else entry.anchored(folder)
+        for name, entry in config.features.items()
+    }
+    anchored: Settings = {"features": features}
     if "corpus_folders" in changes:  # those of conf/ start at the checkout
-        anchored["corpus_folders"] = tuple(resolve(folder, path.parent) for folder in config.corpus_folders)
+        anchored["corpus_folders"] = tuple(resolve(path, folder) for path in config.corpus_folders)
     return config.model_copy(update=anchored)
 
 
@@ -203,7 +242,7 @@ def _laid_over(base: Any, changes: Any, where: str) -> Any:
         if name in base:
             result[name] = _laid_over(base[name], value, full)
         elif where not in NAMED_SECTIONS or not isinstance(value, dict) or not {"like", "type"} & value.keys():
-            raise unknown("setting", full, (f"{where}.{known}".lstrip(".") for known in base))
+            raise _unknown_setting(full, value, (f"{where}.{known}".lstrip(".") for known in base))
         elif not name.replace("-", "").replace("_", "").isalnum():
             raise UserError(f"the name '{name}' may hold only letters, digits, '-' and '_'")
         elif "like" in value:
@@ -212,6 +251,26 @@ def _laid_over(base: Any, changes: Any, where: str) -> Any:
         else:
             result[name] = value
     return result
+
+
+def _unknown_setting(key: str, value: Any, siblings: Iterable[str]) -> UserError:
+    """Suggests a name of the same section, unless the key is the end of longer ones: a section was left out."""
+    typed = next(iter(flattened({key: value})), key)
+    longer = [known for known in flattened(_defaults().model_dump()) if known.endswith(f".{typed}")]
+    if not longer:
+        return unknown("setting", key, siblings)
+    return UserError(f"unknown setting '{typed}'; did you mean {' or '.join(map(repr, longer[:MAX_SUGGESTIONS]))}?")
+
+
+def flattened(tree: Settings) -> Settings:
+    """Every value under its key as --set takes it, such as background.ubm.mixtures."""
+    flat: Settings = {}
+    for name, value in tree.items():
+        if isinstance(value, dict):
+            flat |= {f"{name}.{key}": inner for key, inner in flattened(value).items()}
+        else:
+            flat[name] = value
+    return flat
 
 
 def as_file(config: Config) -> Settings:
