@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# run.sh [race|encoder|scale|recipe|inference] [options]: see docs/speed.md. Results go to benchmarks/out/.
+# run.sh [race|encoder|scale|recipe|inference|papers] [options]: see docs/speed.md. Results go to benchmarks/out/.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 # shellcheck source=utils/environment.sh
@@ -13,9 +13,10 @@ case $name in
   race) use_kaldi ;;
   encoder) extras=race ;;
   recipe) extras=neural ;;
+  papers) extras=smile ;;
   scale | inference) ;;
   *)
-    echo "usage: $0 [race|encoder|scale|recipe|inference] [options]" >&2
+    echo "usage: $0 [race|encoder|scale|recipe|inference|papers] [options]" >&2
     exit 2
     ;;
 esac

@@ -54,26 +54,26 @@ tables:
   - name: first-table-1
     title: "First paper, Table 1: accuracy, pooled"
     tasks: emodb7|ravdess8|iemocap4|jtes4|jvnv6|japanese4
-    systems: [smile-elm200, ef-gb, ef-elm, fusion-elm]
+    systems: [smile-elm200, ef-gb, ef-elm, fusion-elm, ef-jfa]
     measure: accuracy
     note: &selection >-
       The paper chose its 70 openSMILE features on the evaluation sets; ours are chosen inside each training fold.
   - name: first-table-2-intra
     title: "First paper, Table 2, within a corpus: accuracy on four emotions, pooled"
     tasks: '[a-z_]+[34]'
-    systems: [smile-elm200, smile-elm20, ef-gb]
+    systems: [smile-elm200, smile-elm20, ef-gb, fusion-elm, ef-jfa]
     measure: accuracy
     note: *selection
   - name: first-table-2-cross
     title: "First paper, Table 2, across corpora: accuracy, pooled"
     tasks: .*-to-.*
-    systems: [smile-elm200, smile-elm20, ef-gb]
+    systems: [smile-elm200, smile-elm20, ef-gb, fusion-elm, ef-jfa]
     measure: accuracy
     note: *selection
   - name: first-table-2-loss
     title: "First paper, section 3.4: relative loss against training on the test corpus, pooled"
     tasks: .*-to-.*
-    systems: [smile-elm200, smile-elm20, ef-gb]
+    systems: [smile-elm200, smile-elm20, ef-gb, fusion-elm, ef-jfa]
     measure: relative_loss
     note: The paper's losses are worked out from its Table 2.
   - name: first-table-3

@@ -1,6 +1,7 @@
 # Each recipe has a recipe.yaml beside its run.sh. Its settings, all optional:
 #
 #   corpora              the published corpora that it looks for, by name
+#   one_of               language -> corpora; its default tasks take those given by --corpus, or else the first at hand
 #   download             the one that it downloads if it finds none
 #   least                how many must be at hand (1)
 #   given                what --corpus PATH is: the readers to try in turn, and the name of a corpus of the user's own
@@ -20,7 +21,7 @@
 #   tables               the papers' tables that it fills, from conf/papers.yaml; * is any text
 
 groups:
-  first-paper: [ef-gb, ef-elm, ef-gb-standardised, smile-elm200, smile-elm20, smile-svm, fusion-elm]
+  first-paper: [ef-gb, ef-jfa, ef-elm, ef-gb-standardised, smile-elm200, smile-elm20, smile-svm, fusion-elm]
   second-paper: [ivector-gb, ivector-crf, ivector-svm, ivector-plda, ivector-dnn, ivector-cnn,
                  ivector-mfcc-crf, ivector-mfcc-svm, ivector-mfcc-plda, ivector-mfcc-dnn, ivector-mfcc-cnn]
   multilingual: [twolevel-crf, twolevel-svm, twolevel-plda, twolevel-dnn, twolevel-cnn,

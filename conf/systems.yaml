@@ -23,6 +23,8 @@ features:
     delta_shift: 3        # P
     first_block: -2       # blocks lie at t + iP, from this i on
     delta_blocks: 5
+    mean_normalisation: false   # subtract each utterance's mean from its cepstra
+    uncut: false          # train and test on whole utterances, as the papers do; `predict` always leaves pauses out
   sdc112: {like: sdc67, window_ms: 20, filters: 24, cepstra: 12, energy_seconds: 0.0, delta_window: 1, first_block: 0, delta_blocks: 10}
   mfcc12: {like: sdc112, delta_blocks: 0}
   functionals: {type: functionals}
@@ -61,10 +63,13 @@ representations:
   emotion-factors:
     type: emotion-factors
     neutral_shift: true
-    relevance: 0.0
+    relevance: 0.0      # in frames; above 0, V is a MAP estimate
+    residual_relevance: 0.0   # pooled: above 0, a speaker is m + U y + D z, where D z is a MAP estimate
+    joint_speaker: false      # pooled: a speaker's factors and all their emotion factors are estimated together
     enrolment_weight: 0.5
     joint: true         # of one recording alone, the speaker and emotion factors are estimated together
     frame_weight: 0.2   # what a frame counts for in that estimate
+  jfa-factors: {like: emotion-factors, relevance: 1000.0, residual_relevance: 100.0}
   supervector: {type: supervector, relevance: 8.0}
   ivector:
     type: ivector
@@ -121,6 +126,7 @@ systems:
     two_level: false
     multilingual: false         # trains on all languages, in the multilingual recipe
   ef-elm: {like: ef-gb, backend: elm20, scaling: standard, speaker_norms: [pooled], augment: [], calibration_folds: 0}
+  ef-jfa: {like: ef-elm, vectors: [jfa-factors], backend: gb, scaling: none}
   ef-gb-standardised: {like: ef-elm, backend: gb, scaling: none, speaker_scaling: true}
   smile-elm200: {like: ef-elm, vectors: [smile], backend: elm200, select: 70, speaker_scaling: true}
   smile-elm20: {like: smile-elm200, backend: elm20}

@@ -1,5 +1,6 @@
 # What this recipe reads and runs. conf/recipes.yaml describes each setting.
-corpora: [emodb, ravdess, iemocap, jtes, jvnv]
+corpora: [emodb, iemocap, cremad, ravdess, jtes, jvnv]
+one_of: {English: [iemocap, cremad, ravdess]}
 least: 2
 takes_named_corpora: true
 tasks:

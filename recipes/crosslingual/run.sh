@@ -11,10 +11,12 @@ root=$(dirname "$0")/../..
 . "$root/utils/recipe.sh" crosslingual "$@"
 
 # Each corpus that is found becomes data/<corpus>. Two are enough.
+# English is IEMOCAP, as in the paper; without it CREMA-D, and without that RAVDESS.
 # The tasks use the emotions of the first paper's section 3.4: angry, happy, neutral and sad.
 stage 0 local/emodb.sh
-stage 0 local/ravdess.sh
 stage 0 local/iemocap.sh
+stage 0 local/cremad.sh
+stage 0 local/ravdess.sh
 stage 0 local/jtes.sh
 stage 0 local/jvnv.sh
 

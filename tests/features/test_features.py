@@ -1,14 +1,17 @@
 import numpy as np
 import pytest
 import python_speech_features as psf
+import soundfile
 from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from emofactor.corpora.demo import speak
+from emofactor.data.utterance import Utterance
 from emofactor.features import cepstra, functionals, pitch, spectra
 from emofactor.system import settings
+from emofactor.util.cache import Cache
 
 FEATURES = settings.load().features
 SIGNAL = speak(1, "happy", 0).astype(np.float32)
@@ -77,3 +80,20 @@ def test_functionals_are_finite_for_noise_and_the_shortest_input():
     noise = np.random.default_rng(0).normal(0, 0.05, 16000).astype(np.float32)
     vectors = np.array([functionals.functionals(signal) for signal in (SIGNAL, noise, SIGNAL[2000:5200])])
     assert np.isfinite(vectors).all()
+
+
+def test_mean_normalisation_centres_the_cepstra_and_leaves_the_rest():
+    plain = FEATURES["sdc67"]
+    frames, centred = (cepstra.features(SIGNAL, plain.model_copy(update={"mean_normalisation": on})) for on in (0, 1))
+    assert_allclose(centred[:, :16], frames[:, :16] - frames[:, :16].mean(axis=0), atol=1e-4)
+    assert_allclose(centred[:, 16:], frames[:, 16:])
+
+
+def test_uncut_features_keep_the_pauses(tmp_path):
+    hiss = 1e-4 * np.random.default_rng(0).standard_normal(32_000)
+    soundfile.write(tmp_path / "a.wav", np.r_[hiss, SIGNAL], 16_000, "FLOAT")
+    utterances, cache = [Utterance("a", str(tmp_path / "a.wav"), "")], Cache()
+    cut, uncut = (
+        len(FEATURES["sdc67"].model_copy(update={"uncut": on}).of_utterances(utterances, 0, cache)[0]) for on in (0, 1)
+    )
+    assert uncut == pytest.approx(200 + len(SIGNAL) / 160, abs=5) and cut < uncut - 150

@@ -6,6 +6,7 @@ from scipy.stats import ortho_group
 
 import reference
 from emofactor.models import subspace
+from emofactor.models.emotion_space import joint_speaker_offset, without_speaker
 from emofactor.models.inverses import inverses
 from emofactor.models.stats import Stats
 from emofactor.models.subspace import Expectations, Subspace
@@ -101,3 +102,27 @@ def test_a_rank_above_the_number_of_speakers_and_an_empty_gaussian_stay_finite()
     loadings, _ = trained(stats, pca(stats, 20), 5)
     assert np.isfinite(Subspace(loadings).factors(stats)).all()
     assert np.linalg.matrix_rank(loadings.reshape(-1, 20), tol=1e-2) == 3
+
+
+def speaker_with_emotions():
+    rng = np.random.default_rng(5)
+    voices, moods = Subspace(rng.normal(size=(4, 3, 2))), Subspace(rng.normal(size=(4, 3, 3)))
+    return Stats(rng.uniform(1, 9, (5, 4)), rng.normal(size=(5, 4, 3))), voices, moods
+
+
+def test_joint_estimation_over_a_speaker_solves_the_whole_system():
+    stats, voices, moods = speaker_with_emotions()
+    loadings = np.hstack([np.tile(voices.matrix, (5, 1)), np.kron(np.eye(5), moods.matrix)])
+    counts = np.repeat(stats.zero.ravel(), 3)
+    solution = np.linalg.solve(np.eye(17) + loadings.T * counts @ loadings, loadings.T @ stats.first.ravel())
+    found = moods.factors(stats.around(joint_speaker_offset(stats, voices, moods)))
+    assert np.allclose(found, solution[2:].reshape(5, 3), atol=1e-4)
+
+
+def test_a_speakers_residual_is_the_map_estimate_of_what_eigenvoices_leave():
+    stats, voices, _ = speaker_with_emotions()
+    speaker = stats.pool([range(5)])
+    left = without_speaker(speaker, speaker, voices).first
+    assert np.allclose(
+        without_speaker(speaker, speaker, voices, 16).first, left * (16 / (16 + speaker.zero))[..., None]
+    )

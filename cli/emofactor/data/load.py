@@ -16,24 +16,26 @@ from emofactor.util.cache import Cache
 from emofactor.util.fingerprint import fingerprint
 
 
-def load_windows(utterance: Utterance, seed: int = 0, cache: Cache | None = None) -> list[Array]:
+def load_windows(utterance: Utterance, seed: int = 0, cache: Cache | None = None, uncut: bool = False) -> list[Array]:
     """A degraded copy goes through the rule for speech again, as a recording made that way would."""
     cache = cache or Cache()
 
     def decoded() -> list[Array]:
         with open_audio(utterance, note=lambda text: None) as audio:  # the scan of the corpus gave the warnings
-            return windows_of(audio)
+            return [_whole(audio)] if uncut else windows_of(audio)
 
     def degraded() -> list[Array]:
         from emofactor.audio.degrade import degrade
 
         rng = np.random.default_rng(int(fingerprint(seed, utterance.digest, utterance.condition), 16))
-        return windows_in(degrade(np.concatenate(clean), utterance.condition, rng), RATE)
+        signal = degrade(np.concatenate(clean), utterance.condition, rng)
+        return [levelled(signal)] if uncut else windows_in(signal, RATE)
 
-    clean = cache.get(clean_key(utterance), decoded)
+    key = (clean_key(utterance), "uncut") if uncut else clean_key(utterance)
+    clean = cache.get(key, decoded)
     if utterance.condition == CLEAN:
         return clean
-    return cache.get((clean_key(utterance), utterance.condition, seed), degraded)
+    return cache.get((key, utterance.condition, seed), degraded)
 
 
 def clean_key(utterance: Utterance) -> Hashable:
@@ -55,6 +57,10 @@ def windows_of(audio: Audio) -> list[Array]:
         )
     if found:
         return [window.signal for window in found]
-    whole = resample(levelled(audio.signal()), audio.stream.rate)
+    whole = _whole(audio)
     count = -(-len(whole) // (MAX_WINDOW * HOP))
     return [levelled(part) for part in np.array_split(whole, count)]
+
+
+def _whole(audio: Audio) -> Array:
+    return resample(levelled(audio.signal()), audio.stream.rate)

@@ -30,11 +30,15 @@ class FrontEnd(Component):
         def recordings() -> Iterator[list[Array]]:  # one at a time, so that each is still in the processor's cache
             for utterance in utterances:
                 try:
-                    yield load_windows(utterance, seed, cache)
+                    yield load_windows(utterance, seed, cache, self.takes_pauses())
                 except AudioError as error:
                     raise UserError(f"{utterance.where}: {error}") from error
 
         return pooled(self.extract, recordings())
+
+    def takes_pauses(self) -> bool:
+        """Whether the stages give it whole utterances, and not only their speech."""
+        return False
 
     def fetch(self) -> None:
         """Download and load its network, if it has one."""

@@ -1,15 +1,15 @@
 """Mel cepstra with shifted deltas: the 67 features of the first paper and the 112 of the second."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated, ClassVar, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, model_serializer, model_validator
 
 from emofactor.audio import RATE
 from emofactor.features import FrontEnd
 from emofactor.features.spectra import EPSILON, HOP, cosine_basis, powers
-from emofactor.util.arrays import Array
+from emofactor.util.arrays import Array, Settings
 from emofactor.util.component import Amount, Integer, Share
 from emofactor.util.kernels import kernel
 
@@ -26,6 +26,13 @@ class Cepstra(FrontEnd):
     delta_shift: Annotated[Integer, Field(ge=1, le=20)]
     first_block: Annotated[Integer, Field(ge=-20, le=20)]
     delta_blocks: Annotated[Integer, Field(ge=0, le=20)]
+    mean_normalisation: bool = False
+    uncut: bool = False
+
+    @model_serializer(mode="wrap")
+    def _without_unused_switches(self, dump: Callable[[Self], Settings]) -> Settings:
+        """Archives are matched by these settings, and those of earlier releases have no switches."""
+        return {name: value for name, value in dump(self).items() if value is not False}
 
     @model_validator(mode="after")
     def _sizes_fit(self) -> Self:
@@ -36,6 +43,9 @@ class Cepstra(FrontEnd):
     def extract(self, signals: Iterable[Array]) -> list[Array]:
         return [features(signal, self) for signal in signals]
 
+    def takes_pauses(self) -> bool:
+        return self.uncut
+
     def width(self) -> int:
         return self.cepstra + bool(self.energy_seconds) + self.delta_cepstra * self.delta_blocks
 
@@ -44,7 +54,7 @@ def features(signal: Array, settings: Cepstra) -> Array:
     """(frame, feature): statics, normalised energy if it has a time constant, shifted deltas."""
     statics, log_energy = cepstra(signal, settings)
     frames = np.empty((len(statics), settings.width()), np.float32)
-    frames[:, : settings.cepstra] = statics
+    frames[:, : settings.cepstra] = statics - statics.mean(axis=0) if settings.mean_normalisation else statics
     if settings.energy_seconds:
         frames[:, settings.cepstra] = log_energy - leaky_mean(log_energy, settings.energy_seconds * RATE / HOP)
     if settings.delta_blocks:

@@ -17,13 +17,14 @@ class Recipe(Section):
     """conf/recipes.yaml describes each field."""
 
     corpora: Names = ()
+    one_of: dict[str, Names] = {}  # noqa: RUF012 (pydantic copies it)
     download: Name = ""
     least: Count = 1
     given: Given | None = None
     takes_named_corpora: bool = False
     takes_test: bool = False
     background_reader: Name = "background"
-    tasks: dict[str, Names] = {}  # noqa: RUF012 (pydantic copies it)
+    tasks: dict[str, Names] = {}  # noqa: RUF012
     degraded: Name = ""
     models: Names = ()
     joins_languages: bool = False

@@ -54,7 +54,8 @@ def run(
         by_speaker = [
             SpeakerRows(source.take(rows), [classes.index(emotions[row]) for row in rows]) for rows in rows_by(speakers)
         ]
-        by_emotion = context.workers.sum(partial(_compensated, stats_of, eigenvoices, len(classes)), by_speaker)
+        compensated = partial(_compensated, stats_of, eigenvoices, settings.residual_relevance, len(classes))
+        by_emotion = context.workers.sum(compensated, by_speaker)
         return emotion_directions(by_emotion, settings.relevance)
 
     offsets = directions(read_stats, stats)
@@ -72,7 +73,13 @@ def run(
     return Product(f"emotion matrix of {len(keys)} recordings", about, tree)
 
 
-def _compensated(stats_of: Callable[[Rows], Stats], eigenvoices: Subspace, classes: int, speaker: SpeakerRows) -> Stats:
+def _compensated(
+    stats_of: Callable[[Rows], Stats],
+    eigenvoices: Subspace,
+    residual_relevance: float,
+    classes: int,
+    speaker: SpeakerRows,
+) -> Stats:
     """One speaker's statistics by emotion, around that speaker's own supervector."""
     by_emotion = pooled(stats_of, speaker.rows, speaker.emotions, classes)
-    return without_speaker(by_emotion, by_emotion.pool([range(classes)]), eigenvoices)
+    return without_speaker(by_emotion, by_emotion.pool([range(classes)]), eigenvoices, residual_relevance)
