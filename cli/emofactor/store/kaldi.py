@@ -1,6 +1,7 @@
 """Kaldi's formats: ark and scp tables of vectors or matrices, and the text form of a diagonal GMM."""
 
 import os
+import re
 import struct
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import BinaryIO
 
 import numpy as np
 
+from emofactor.store import kaldi_compressed
 from emofactor.store.atomic import replacing, write_bytes
 from emofactor.util.arrays import Array, Tree
 from emofactor.util.errors import UserError
@@ -16,7 +18,10 @@ from emofactor.util.text import read_text
 SUFFIXES = (".ark", ".scp")
 BINARY_MARK = b"\0B"
 # An entry's token is F (float) or D (double), then V (vector) or M (matrix).
-BINARY_TOKENS = (b"FV ", b"DV ", b"FM ", b"DM ")
+BINARY_TOKENS = (b"FV", b"DV", b"FM", b"DM")
+# FILE, or FILE:OFFSET; then perhaps [ROWS] or [ROWS,COLUMNS].
+PLACE = re.compile(r"(?P<file>.+?)(:(?P<offset>[0-9]+))?(\[(?P<ranges>[0-9:, ]+)\])?")
+ROWS_PAST_END = 3  # Kaldi allows a range this much, since times are rounded to frames
 
 
 def write_ark(path: Path, entries: Iterable[tuple[str, Array]]) -> None:
@@ -55,12 +60,32 @@ def _from_ark(path: Path) -> Iterator[tuple[str, Array]]:
 def _from_scp(path: Path) -> Iterator[tuple[str, Array]]:
     for line in filter(str.strip, read_text(path).split("\n")):
         key, place = line.strip().split(maxsplit=1)
-        name, _, offset = place.rpartition(":")
-        if not offset.isdigit():
+        parts = PLACE.fullmatch(place)
+        if not parts or place.endswith("|"):
             raise ValueError(f"'{place}' is not FILE:OFFSET")
+        name = parts["file"]
         with open(name if os.path.exists(name) else path.parent / name, "rb") as ark:
-            ark.seek(int(offset))
-            yield key, _array(ark)
+            ark.seek(int(parts["offset"] or 0))
+            array = _array(ark)
+        try:
+            yield key, _within(array, parts["ranges"]) if parts["ranges"] else array
+        except ValueError as error:
+            size = " by ".join(map(str, array.shape))
+            raise UserError(f"{path}: '{key}' has the range [{parts['ranges']}], but its size is {size}") from error
+
+
+def _within(array: Array, ranges: str) -> Array:
+    """FIRST:LAST for the rows, then for the columns. LAST is included, and ':' alone is all."""
+    written = [text.strip() for text in ranges.split(",")]
+    if len(written) > array.ndim:
+        raise ValueError(ranges)
+    slices = []
+    for text, size, spare in zip(written, array.shape, (ROWS_PAST_END, 0), strict=False):
+        first, last = (0, size - 1) if text == ":" else map(int, text.split(":"))
+        if first > min(last, size - 1) or last >= size + spare:
+            raise ValueError(ranges)
+        slices.append(slice(first, last + 1))
+    return array[tuple(slices)].copy()
 
 
 def _array(ark: BinaryIO) -> Array:
@@ -83,13 +108,19 @@ def _text_array(ark: BinaryIO, text: bytes) -> Array:
 
 def _binary_array(ark: BinaryIO) -> Array:
     token = ark.read(3)
+    if not token.endswith(b" "):
+        token += ark.read(1)
+    token = token.removesuffix(b" ")
+    file_size = os.fstat(ark.fileno()).st_size
+    if token in kaldi_compressed.TOKENS:
+        return kaldi_compressed.read(ark, token, file_size)
     if token not in BINARY_TOKENS:
-        raise ValueError("if it is compressed, pass it through copy-feats first")
+        raise ValueError("an entry is of another type")
     dtype = np.dtype("<f4" if token.startswith(b"F") else "<f8")
-    axes = 2 if token.endswith(b"M ") else 1
+    axes = 2 if token.endswith(b"M") else 1
     shape = struct.unpack("<" + "xi" * axes, ark.read(5 * axes))
     size = dtype.itemsize * int(np.prod(shape))
-    if not 0 < size <= os.fstat(ark.fileno()).st_size:
+    if not 0 < size <= file_size:
         raise ValueError(f"an entry has the size {shape}")
     return np.frombuffer(ark.read(size), dtype).reshape(shape).astype(np.float32)
 
