@@ -40,6 +40,27 @@ def test_banglaser_has_its_own_emotion_codes(tmp_path):
     assert Counter(u.speaker for u in found) == {"01": 15, "34": 15, "15": 1}
 
 
+def test_banglaser_keeps_the_recording_of_actor_19_that_has_the_name_of_one_of_actor_3(tmp_path):
+    names = [f"Actor {a}/03-01-05-01-01-0{repetition}-{a}.wav" for a in ("03", "19") for repetition in "12"]
+    namesakes = [f"Actor {a}/03-01-05-01-01-03-03.wav" for a in ("03", "19")]
+    listing = banglaser.read(layout(tmp_path, names + namesakes))
+    assert {u.path: u.speaker for u in listing.utterances} == {str(tmp_path / n): n[6:8] for n in names + namesakes}
+    assert len({u.id for u in listing.utterances}) == 6
+    assert "folder of actor 19" in listing.notes[0]
+
+
+def test_folders_of_emotion_codes_are_not_taken_for_actors(tmp_path):
+    names = [f"0{e}/03-01-0{e}-01-03-01-0{a}.wav" for e in "123" for a in "123"]
+    assert all(u.speaker == u.id[-2:] for u in banglaser.read(layout(tmp_path, names)).utterances)
+
+
+def test_a_namesake_with_other_content_is_named_and_a_true_copy_is_not(tmp_path):
+    layout(tmp_path, ["1001_DFA_ANG_XX.wav", "again/1001_DFA_ANG_XX.wav"])
+    assert not cremad.read(tmp_path).notes
+    (tmp_path / "again/1001_DFA_ANG_XX.wav").write_bytes(b"RIFF, but other audio")
+    assert "again/1001_DFA_ANG_XX.wav" in cremad.read(tmp_path).notes[0]
+
+
 @pytest.mark.parametrize(
     ("reader", "names", "other"),
     [

@@ -1,6 +1,8 @@
 """BanglaSER: named like RAVDESS, mode-state-emotion-intensity-statement-repetition-actor, with other emotion codes."""
 
 import re
+from collections import Counter, defaultdict
+from functools import partial
 from pathlib import Path
 
 from emofactor.corpora.published import by_file_name
@@ -15,7 +17,12 @@ ONLY_RAVDESS = r"0[123]-0[12]-0[678](-\d\d){4}"  # emotion codes that BanglaSER 
 
 
 def read(root: Path) -> Listing:
-    listing = by_file_name(root, NAME, _utterance)
+    listing = by_file_name(root, NAME, partial(_utterance, _actors_folders(root)))
+    listing.notes += [
+        f"{Path(u.path).name} lies in the folder of actor {u.speaker}, and counts as that actor's"
+        for u in listing.utterances
+        if not Path(u.path).stem.endswith(u.speaker)
+    ]
     if listing.utterances and not distinctive_file(root):
         raise UserError(f"{root} has no third statement or repetition, so it seems to hold RAVDESS, not BanglaSER")
     for path in audio_files(root):
@@ -33,6 +40,23 @@ def distinctive_file(root: Path) -> Path | None:
     return None
 
 
-def _utterance(name: re.Match[str], path: str) -> Utterance:
+def _actors_folders(root: Path) -> dict[Path, str]:
+    """The actor of each folder that is named after one, and holds mostly that actor's files."""
+    named: dict[Path, Counter[str]] = defaultdict(Counter)
+    for path in audio_files(root):
+        if name := re.fullmatch(NAME, path.stem):
+            named[path.parent][name["actor"]] += 1
+    return {
+        folder: actor
+        for folder, counts in named.items()
+        for actor, count in counts.items()
+        if 2 * count > counts.total() and int(actor) in map(int, re.findall(r"[0-9]+", folder.name))
+    }
+
+
+def _utterance(actors: dict[Path, str], name: re.Match[str], path: str) -> Utterance:
+    """The folder says who speaks: one of actor 19's published files has the name of one of actor 3's."""
+    actor = actors.get(Path(path).parent, name["actor"])
+    key = name[0] if actor == name["actor"] else f"{name[0]}-actor{actor}"
     emotion = EMOTIONS[int(name["emotion"]) - 1]
-    return Utterance(id=name[0], path=path, speaker=name["actor"], emotion=emotion, language="bn")
+    return Utterance(id=key, path=path, speaker=actor, emotion=emotion, language="bn")

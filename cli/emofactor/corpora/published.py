@@ -1,5 +1,6 @@
 """What the readers of published corpora share."""
 
+import filecmp
 import re
 from collections.abc import Callable
 from importlib import import_module
@@ -28,15 +29,23 @@ def by_file_name(root: Path, pattern: str, parse: Callable[[re.Match[str], str],
 
     found: dict[str, Utterance] = {}
     unused = []
+    namesakes = []
     for path in sorted(audio_files(root), key=preference):
         name = re.fullmatch(pattern, path.stem, re.IGNORECASE)
         if not name:
             unused.append(path.name)
         elif utterance := parse(name, str(path)):
-            found.setdefault(utterance.id, utterance)
+            used = Path(found.setdefault(utterance.id, utterance).path)
+            if used != path and used.suffix == path.suffix and not filecmp.cmp(used, path, shallow=False):
+                namesakes.append(f"{path} (beside {used})")
     listing = Listing(list(found.values()))
     if unused:
         listing.notes.append(
             f"{len(unused)} audio files are not named like this corpus's and are not used, such as {unused[0]}"
+        )
+    if namesakes:
+        listing.notes.append(
+            f"{len(namesakes)} audio files have another's name but other content, and are not used,"
+            f" such as {namesakes[0]}"
         )
     return listing
