@@ -3,6 +3,7 @@
 #   corpora              the published corpora that it looks for, by name
 #   one_of               language -> corpora; its default tasks take those given by --corpus, or else the first at hand
 #   download             the one that it downloads if it finds none
+#   companion            one of them that only some tasks need. It is downloaded if it can be, and `least` omits it
 #   least                how many must be at hand (1)
 #   given                what --corpus PATH is: the readers to try in turn, and the name of a corpus of the user's own
 #   takes_named_corpora  it takes --corpus NAME=PATH instead, repeatedly

@@ -19,6 +19,7 @@ class Recipe(Section):
     corpora: Names = ()
     one_of: dict[str, Names] = {}  # noqa: RUF012 (pydantic copies it)
     download: Name = ""
+    companion: Name = ""
     least: Count = 1
     given: Given | None = None
     takes_named_corpora: bool = False
