@@ -17,7 +17,7 @@ from emofactor.stages.job import Job
 from emofactor.stages.units import units_of
 from emofactor.store import archive
 from emofactor.store.rows import Rows
-from emofactor.util.arrays import Array, Settings
+from emofactor.util.arrays import Array, Settings, Tree
 from emofactor.util.cache import Cache
 from emofactor.util.errors import UserError
 
@@ -93,9 +93,15 @@ def run(
     return Product(
         f"{representation.type} of {len(rows)} recordings",
         model.features_of(rows) | made_with,
-        rows.index() | {"trained_on": model.trained_on},
+        rows.index() | {"trained_on": model.trained_on} | _axes(model_path, representation),
         blocks,
     )
+
+
+def _axes(model_path: Path, representation: Representation) -> Tree:
+    """The emotion of each factor, for `export`."""
+    space = archive.read(model_path)[1] if representation.by_speaker else {}
+    return {"axes": space["axes"]} if "axes" in space else {}
 
 
 def _aligned_once(ubm: Gmm, cache: Cache, key: Hashable, frames: Rows) -> Stats:
