@@ -31,19 +31,23 @@ def validate(corpus: Path | None, work: Path | None, config: Path | None, allow_
     """
     if corpus:
         from emofactor.corpora import custom
+        from emofactor.data.neutral import neutral_notes
         from emofactor.data.selection import Selection
         from emofactor.recipe.corpora import examine
         from emofactor.recipe.folds import own_split
         from emofactor.system import settings
+        from emofactor.tables.dimensions import leave_out_unlearnable
 
-        listing = custom.read(corpus.absolute(), settings.load(config).reading, allow_pipes)
+        own = settings.load(config)
+        listing = custom.read(corpus.absolute(), own.reading, allow_pipes)
+        leave_out_unlearnable(listing)
         utterances = examine(corpus.name, "custom", listing, nj, None)
         lines = [_summary(corpus.name, utterances)]
         if any(u.split for u in utterances):
             _, protocol = own_split(Selection(utterances))
             lines.append(f"  {protocol}")
         click.echo("\n".join(lines))
-        for note in listing.notes:
+        for note in listing.notes + neutral_notes({u.emotion for u in utterances}, own.labels.neutral):
             log.warning("%s", note)
     elif work:
         with stage("validate", work) as folder:

@@ -44,7 +44,8 @@ def training_problems(utterances: list[Utterance]) -> Iterator[str]:
         return
     classes = defaultdict(list)
     for u in utterances:
-        classes[u.emotion].append(u.speaker)
+        if not u.original:
+            classes[u.emotion].append(u.speaker)
     classes.pop("", None)
     if not 2 <= len(classes) <= MAX_CLASSES:
         yield f"it has {len(classes)} emotion class(es); from 2 to {MAX_CLASSES} can be learnt"

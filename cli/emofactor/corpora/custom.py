@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from emofactor.corpora import folder
-from emofactor.data import datadir
+from emofactor.data import copies, datadir
 from emofactor.data.listing import Listing
 from emofactor.data.utterance import SPLIT_NAMES, Utterance
 from emofactor.tables import dimensions, raters, table
@@ -34,11 +34,13 @@ def read(path: Path, settings: Settings, allow_pipes: bool, columns: Renaming | 
     splits = _split_names({u.split for u in listing.utterances})
     listing.utterances = [
         u._replace(emotion=mapping.get(u.emotion, u.emotion), split=splits.get(u.split, u.split))
-        for u in one_spelling(listing.utterances)
+        for u in listing.utterances
     ]
     listing.ratings = {key: [mapping.get(one, one) for one in labels] for key, labels in listing.ratings.items()}
     dimensions.take_from_labels(listing)
     raters.settle(listing)
+    copies.settle(listing)
+    listing.utterances = one_spelling(listing.utterances)
     listing.notes += dimensions.gaps(listing.utterances)
     return listing
 

@@ -3,12 +3,14 @@
 import json
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from emofactor.data.fields import parse_channel, parse_span
 from emofactor.data.files import resolve
+from emofactor.data.kaldi_names import kaldi_names
 from emofactor.data.listing import Listing
 from emofactor.data.utterance import Columns, Ratings, Utterance
 from emofactor.util.errors import UserError
@@ -25,7 +27,16 @@ LABEL_FILES = {
 }
 COLUMNS_FILE = "utt2columns"  # a JSON object for each utterance
 DIMENSIONS_FILE = "utt2dimensions"  # likewise
-FILES = ("wav.scp", "segments", *LABEL_FILES, COLUMNS_FILE, DIMENSIONS_FILE)
+ORIGINALS_FILE = "utt2uniq"
+# What Kaldi's own files cannot hold:
+CHANNELS_FILE = "utt2channel"
+IDS_FILE = "utt2id"  # the id without its speaker's prefix
+NAMES_FILE = "spk2name"  # a name with spaces
+FILES = (
+    *("wav.scp", "segments", "spk2utt", *LABEL_FILES, COLUMNS_FILE, DIMENSIONS_FILE),
+    *(ORIGINALS_FILE, CHANNELS_FILE, IDS_FILE, NAMES_FILE),
+)
+NO_LANGUAGE = "-"  # Kaldi wants a line in utt2lang for every utterance
 
 
 class _Span(NamedTuple):
@@ -53,6 +64,12 @@ def read(folder: Path, allow_pipes: bool = False, command_folder: str = "") -> L
         listing.problems += [f"{folder / name}: '{key}' has no audio in wav.scp or segments" for key in without_audio]
     columns = _optional_entries(folder / COLUMNS_FILE, listing)
     dimensions = _optional_entries(folder / DIMENSIONS_FILE, listing)
+    originals = _optional_entries(folder / ORIGINALS_FILE, listing)
+    channels = _optional_entries(folder / CHANNELS_FILE, listing)
+    ids = own_ids(folder)
+    names = _optional_entries(folder / NAMES_FILE, listing)
+    labels["speaker"] = {key: names.get(speaker, speaker) for key, speaker in labels["speaker"].items()}
+    labels["language"] = {key: language for key, language in labels["language"].items() if language != NO_LANGUAGE}
 
     for key, line in segments.items():
         try:
@@ -67,21 +84,30 @@ def read(folder: Path, allow_pipes: bool = False, command_folder: str = "") -> L
                 field: _tidy_label(field, entries[key]) for field, entries in labels.items() if key in entries
             }
             own_labels.setdefault("speaker", "")
+            original = originals.get(key, key)
             utterance = Utterance(
-                id=key,
+                id=ids.get(key, key),
+                original="" if original == key else ids.get(original, original),
                 columns=_columns(columns[key]) if key in columns else (),
                 dimensions=_dimensions(dimensions[key]) if key in dimensions else (),
                 path=source[:-1].strip() if is_command else resolve(source, folder),
                 command_folder=(command_folder or os.getcwd()) if is_command else "",
                 start=span.start,
                 end=span.end,
-                channel=span.channel,
+                channel=parse_channel(channels[key], first=0) if key in channels else span.channel,
                 **own_labels,
             )
             listing.utterances.append(utterance)
         except UserError as error:
             listing.problems.append(f"{folder}, utterance '{key}': {error}")
+    if ids:  # the prefixes were only for Kaldi's order
+        listing.utterances.sort(key=lambda utterance: utterance.id)
     return listing
+
+
+def own_ids(folder: Path) -> dict[str, str]:
+    """The id in the directory's files -> the id in archives and results, where they differ."""
+    return _optional_entries(folder / IDS_FILE, Listing())
 
 
 def _tidy_label(field: str, text: str) -> str:
@@ -132,25 +158,43 @@ def _optional_entries(path: Path, listing: Listing) -> dict[str, str]:
     return _entries(path, listing) if path.exists() else {}
 
 
+def needs_segments(utterances: Iterable[Utterance]) -> bool:
+    return any(u.start or u.end is not None for u in utterances)
+
+
 def render(utterances: Iterable[Utterance]) -> dict[str, str]:
-    """File name -> content. Empty files are left out."""
-    ordered = sorted(utterances, key=lambda utterance: utterance.id)
-    segmented = any(u.start or u.end is not None or u.channel is not None for u in ordered)
-    lines: dict[str, list[str]] = {name: [] for name in FILES}
+    """File name -> content. Empty files are left out. Kaldi's scripts accept them if every segment has an end."""
+    listed = list(utterances)
+    names = kaldi_names(listed)
+    segmented = needs_segments(listed)
+    has_copies = any(u.original for u in listed)
+    no_language = NO_LANGUAGE if any(u.language for u in listed) else ""
+    entries: dict[str, dict[str, str]] = {name: {} for name in FILES}
     recording_ids: dict[str, str] = {}  # a recording takes the id of its first utterance
-    for u in ordered:
+    by_speaker = defaultdict(list)
+    for key, u in sorted((names.utterances[u.id], u) for u in listed):
         source = f"{u.path} |" if u.command_folder else u.path
-        recording_id = recording_ids.setdefault(source, u.id) if segmented else u.id
-        if recording_id == u.id:
-            lines["wav.scp"].append(f"{u.id} {source}")
-        if segmented:
-            channel = "" if u.channel is None else f" {u.channel}"
-            end = -1 if u.end is None else u.end
-            lines["segments"].append(f"{u.id} {recording_id} {u.start!r} {end!r}{channel}")
-        for name, field in LABEL_FILES.items():
-            if value := getattr(u, field):
-                lines[name].append(f"{u.id} {value}")
-        for name, pairs in {COLUMNS_FILE: u.columns, DIMENSIONS_FILE: u.dimensions}.items():
-            if pairs:
-                lines[name].append(f"{u.id} {json.dumps(dict(pairs), ensure_ascii=False)}")
-    return {name: "\n".join(content) + "\n" for name, content in lines.items() if content}
+        recording_id = recording_ids.setdefault(source, key) if segmented else key
+        speaker = names.speakers[u.speaker]
+        by_speaker[speaker].append(key)
+        values = {name: getattr(u, field) for name, field in LABEL_FILES.items()} | {
+            "wav.scp": source if recording_id == key else "",
+            "segments": f"{recording_id} {u.start!r} {-1 if u.end is None else u.end!r}" if segmented else "",
+            "utt2spk": speaker,
+            "utt2lang": u.language or no_language,
+            COLUMNS_FILE: _as_json(u.columns),
+            DIMENSIONS_FILE: _as_json(u.dimensions),
+            ORIGINALS_FILE: (names.utterances.get(u.original, u.original) or key) if has_copies else "",
+            CHANNELS_FILE: "" if u.channel is None else str(u.channel),
+            IDS_FILE: "" if key == u.id else u.id,
+        }
+        for name, value in values.items():
+            if value:
+                entries[name][key] = value
+    entries["spk2utt"] = {speaker: " ".join(keys) for speaker, keys in by_speaker.items() if speaker}
+    entries[NAMES_FILE] = {speaker: name for name, speaker in names.speakers.items() if speaker != name}
+    return {name: "".join(f"{key} {own[key]}\n" for key in sorted(own)) for name, own in entries.items() if own}
+
+
+def _as_json(pairs: Columns | Ratings) -> str:
+    return json.dumps(dict(pairs), ensure_ascii=False) if pairs else ""

@@ -1,4 +1,4 @@
-"""The usual English names of emotions, and their other forms."""
+"""The usual English names of emotions, and their other forms. Those of neutral include other languages."""
 
 FORMS = {
     "angry": ("anger", "ang"),
@@ -7,7 +7,11 @@ FORMS = {
     "disgusted": ("disgust", "dis"),
     "fearful": ("fear", "fea", "afraid"),
     "happy": ("happiness", "hap", "joy"),
-    "neutral": ("neu",),
+    "neutral": (
+        *("neu", "neut", "neutr", "ntr", "neutrality", "no emotion", "neutral state", "normal"),
+        *("neutre", "neutro", "neutra", "neutrale", "neutraal", "neutralny", "nötr", "netral"),
+        *("нейтральный", "平静", "平常", "中立", "中性", "중립"),
+    ),
     "sad": ("sadness",),
     "surprised": ("surprise",),
 }

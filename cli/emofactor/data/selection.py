@@ -51,6 +51,10 @@ class Selection:
         part.utterances = list(in_order)
         return part
 
+    def originals(self) -> "Selection":
+        """Without the copies that came with the corpus."""
+        return self.where(lambda u: not u.original)
+
     def under(self, *conditions: str) -> "Selection":
         """A copy of every utterance under each of the conditions."""
         return Selection(u.under(condition) for condition in conditions for u in self)
@@ -83,9 +87,10 @@ class Selection:
 
     @cached_property
     def speaker_numbers(self) -> list[int]:
-        """A number for each speaker under each condition: what speaker normalisation treats as one."""
-        numbers: dict[tuple[str, str, str], int] = {}
-        return [numbers.setdefault((u.corpus, u.speaker, u.condition), len(numbers)) for u in self]
+        """A number for each speaker under each condition and speed: what speaker normalisation treats as one."""
+        numbers: dict[tuple[str, ...], int] = {}
+        voices = ((u.corpus, u.speaker, u.condition, u.original and u.speed) for u in self)
+        return [numbers.setdefault(voice, len(numbers)) for voice in voices]
 
     @cached_property
     def ratings(self) -> dict[str, list[float]]:

@@ -1,6 +1,7 @@
 """An utterance: a recording or a span of it, with its labels."""
 
 import os
+import re
 import shlex
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ COPIES = (*CONDITIONS, "crop", "speed", "channel", "warped")  # the last four on
 # No setting is tuned on a development set, so it joins the training set.
 TRAINING_SPLITS = ("train", "training", "dev", "devel", "development", "val", "valid", "validation")
 SPLIT_NAMES = dict.fromkeys(TRAINING_SPLITS, "train") | dict.fromkeys(("test", "testing"), "test")
+
+SPEED_PREFIX = re.compile(r"(?<![A-Za-z0-9])sp([0-9]\.[0-9]+)-")  # Kaldi's, of ids and speakers: sp0.9-
 
 DIMENSIONS = "dimensions"  # the target of regression, beside emotion and language
 
@@ -28,7 +31,7 @@ class Utterance(NamedTuple):
     channel: int | None = None  # from 0; None mixes the channels
     split: str = ""  # the user's own: train, test, or the name of a fold
     subset: str = ""  # RAVDESS: strong or normal; IEMOCAP: impro or script
-    order: str = ""  # sorts a speaker's utterances in time
+    order: str = ""  # sorts a speaker's utterances in time: the dialogue, a space, and the place in it
     command_folder: str = ""  # where the command of a wav.scp runs
     dimensions: Ratings = ()
     # Known once the audio has been scanned:
@@ -38,6 +41,7 @@ class Utterance(NamedTuple):
     condition: str = CLEAN
     columns: Columns = ()  # the other cells of its row in a table; they are copied to the results
     alias: str = ""  # corpus/id, if another corpus of the run has the same id
+    original: str = ""  # the id of the recording that it is a copy of, at another speed or with noise
 
     @property
     def key(self) -> str:
@@ -48,6 +52,16 @@ class Utterance(NamedTuple):
     def speaker_id(self) -> str:
         """corpus/speaker, because two corpora may give one name to different speakers."""
         return f"{self.corpus}/{self.speaker}"
+
+    @property
+    def speed(self) -> str:
+        """As its id gives it, such as '0.9'; empty at the recording's own speed."""
+        prefix = SPEED_PREFIX.search(self.id)
+        return prefix[1] if prefix and float(prefix[1]) != 1 else ""
+
+    @property
+    def dialogue(self) -> str:
+        return self.order.rpartition(" ")[0]
 
     @property
     def where(self) -> str:

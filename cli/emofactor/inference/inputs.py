@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from emofactor.data import datadir
+from emofactor.data import copies, datadir
 from emofactor.data.files import audio_files, passed_over
-from emofactor.data.listing import Rejected
+from emofactor.data.listing import Listing, Rejected
 from emofactor.data.utterance import Utterance
 from emofactor.tables import dimensions, sheets, table
 from emofactor.tables.columns import Renaming, how_to_set
@@ -60,7 +60,20 @@ def labelled(
     recordings = [u._replace(emotion=mapping.get(u.emotion, u.emotion)) for u in entries if isinstance(u, Utterance)]
     if dimensions.are_ratings(u.emotion for u in recordings):
         raise UserError("these labels are ratings, and not classes; train on them with 'emofactor run custom'")
-    return recordings
+    return _without_copies(recordings)
+
+
+def _without_copies(recordings: list[Utterance]) -> list[Utterance]:
+    """A copy at another speed is no further test, and would give its original away in a cross-validation."""
+    names = [u.id or Path(u.path).stem for u in recordings]
+    listing = Listing(list({name: u._replace(id=name) for name, u in zip(names, recordings, strict=True)}.values()))
+    copies.settle(listing)
+    copied = {u.id for u in listing.utterances if u.original}
+    kept = [u for name, u in zip(names, recordings, strict=True) if name not in copied]
+    if copied:
+        count = len(recordings) - len(kept)
+        log.warning("%d recordings are copies of others, and are left out; the first is %s", count, min(copied))
+    return [u._replace(speaker=copies.without_speed(u.speaker)) for u in kept]
 
 
 def _without_idle_marks(entries: list[Entry]) -> list[Entry]:

@@ -11,6 +11,7 @@ from emofactor.corpora.published import read as read_published
 from emofactor.data import datadir
 from emofactor.data.files import audio_files
 from emofactor.data.listing import Listing
+from emofactor.data.neutral import NEUTRAL, neutral_class, neutral_notes
 from emofactor.data.scan import scan
 from emofactor.data.selection import Selection
 from emofactor.data.utterance import Utterance
@@ -19,12 +20,12 @@ from emofactor.store import archive
 from emofactor.store.rows import NO_AUDIO
 from emofactor.store.workdir import WorkDir
 from emofactor.system.settings import require
+from emofactor.tables import dimensions
 from emofactor.util.arrays import Array, Settings
 from emofactor.util.errors import UserError, raise_all
 from emofactor.util.fingerprint import file_state, fingerprint
 from emofactor.util.resources import PACKAGED_BACKGROUND
 
-NEUTRAL = "neutral"
 DEGRADED = ".degraded"  # ends the name of what was trained on degraded copies
 UNLABELLED = (BACKGROUND, "commonvoice", "librispeech", "talk", "sounds")
 COMMON_VOICE_LANGUAGES = ("de", "en", "ja")
@@ -46,6 +47,7 @@ class Corpus:
     labelled: bool = False  # with emotions
     own: bool = False  # the user's, not a published one
     synthetic: bool = False
+    neutral: str = ""  # the name of its neutral class, if it has one
 
     def model_files(self) -> list[Path]:
         """A trained background, and where its twin of degraded speech would lie."""
@@ -121,9 +123,11 @@ def _prepare_one(name: str, entry: Settings, experiment: Experiment, work: WorkD
         raise UserError(
             f"{path} holds no recordings" + (f" named like those of {published.title}" if published else "")
         )
+    if reader == OWN_READER and name != TEST:
+        dimensions.leave_out_unlearnable(listing)
     if listing.problems or any(checks.listing_problems(listing.utterances, _labelled(name, reader))):
         examine(name, reader, listing, nj, work)  # raises these problems together with those of the audio
-    files = datadir.render(listing.utterances)
+    files = datadir.render(_with_ends(name, listing.utterances, nj, work))
     for file in datadir.FILES:
         if file in files:
             work.write(f"data/{name}/{file}", files[file])
@@ -138,6 +142,15 @@ def _prepare_one(name: str, entry: Settings, experiment: Experiment, work: WorkD
     }
 
 
+def _with_ends(name: str, utterances: list[Utterance], nj: int, work: WorkDir) -> list[Utterance]:
+    """Kaldi's scripts refuse a segment without an end. Unusable audio is reported when the corpus is loaded."""
+    if not datadir.needs_segments(utterances):
+        return utterances
+    scanned, _ = scan(name, [u for u in utterances if u.end is None], nj, work)
+    ends = {u.id: u.start + u.seconds for u in scanned if u.seconds}
+    return [u._replace(end=ends.get(u.id, u.end)) for u in utterances]
+
+
 def _locate(name: str, experiment: Experiment) -> Path | None:
     """A recipe downloads its own corpus, and only when it has no other."""
     settings = experiment.config
@@ -145,7 +158,20 @@ def _locate(name: str, experiment: Experiment) -> Path | None:
         locate.find(other, settings) for other in experiment.recipe.corpora
     ):
         return locate.fetch(name, settings)
+    if name == experiment.recipe.companion and not locate.find(name, settings) and _needs_companion(experiment):
+        try:
+            return locate.fetch(name, settings)
+        except UserError as error:
+            log.warning("%s The tasks that need it are left out", str(error).splitlines()[0])
     return locate.find(name, settings)
+
+
+def _needs_companion(experiment: Experiment) -> bool:
+    """Whether one of its tasks is wanted, and the recipe's own corpus is at hand."""
+    companion = experiment.recipe.companion
+    own = [name for name in experiment.recipe.corpora if name != companion]
+    at_hand = any(experiment.sources[name]["path"] or locate.find(name, experiment.config) for name in own)
+    return at_hand and any(companion in task for task in experiment.named_tasks or experiment.recipe.tasks)
 
 
 def _read(reader: str, path: Path, experiment: Experiment, sample: bool) -> Listing:
@@ -279,15 +305,24 @@ def _trained_on(corpus: Corpus, path: str, experiment: Experiment) -> Array:
 
 
 def one_neutral(corpora: dict[str, Corpus], name: str) -> str:
-    """The neutral class of this run. `name` is that of the user's corpora; beside a published corpus it is renamed."""
-    own = [corpus for corpus in corpora.values() if corpus.own]
-    if name == NEUTRAL or not own:
-        return NEUTRAL
-    require("label in the settings:", [name], {u.emotion for corpus in own for u in corpus.utterances})
-    if not any(corpus.labelled and corpus.utterances and not corpus.own for corpus in corpora.values()):
-        return name
-    for corpus in own:
-        corpus.utterances = Selection(
-            u._replace(emotion=NEUTRAL) if u.emotion == name else u for u in corpus.utterances
-        )
+    """The neutral class of this run. `name` is the setting for the user's corpora. Names that differ become one."""
+    labelled = [corpus for corpus in corpora.values() if corpus.labelled and corpus.utterances]
+    own_labels = {u.emotion for corpus in labelled if corpus.own for u in corpus.utterances}
+    if name != NEUTRAL and own_labels:
+        require("label in the settings:", [name], own_labels)
+    for corpus in labelled:
+        classes = set(corpus.utterances.column("emotion"))
+        named = name if corpus.own else NEUTRAL
+        corpus.neutral = neutral_class(classes, named)
+        if corpus.name != TEST:
+            corpus.notes += neutral_notes(classes, named, corpus.own)
+    names = {corpus.neutral for corpus in labelled} - {""}
+    if len(names) == 1:
+        return names.pop()
+    for corpus in labelled:
+        if corpus.neutral not in ("", NEUTRAL):
+            corpus.utterances = Selection(
+                u._replace(emotion=NEUTRAL) if u.emotion == corpus.neutral else u for u in corpus.utterances
+            )
+            corpus.neutral = NEUTRAL
     return NEUTRAL

@@ -1,4 +1,4 @@
-"""Ways to divide utterances into training and test."""
+"""Ways to divide utterances into training and test. A copy trains where its original does, and is never tested."""
 
 import re
 from collections import defaultdict
@@ -42,7 +42,7 @@ def _speakers(utterances: Selection) -> list[str]:
 def _holding_out(name: str, speakers: list[str], utterances: Selection) -> Fold:
     held_out = set(speakers)
     train, test = utterances.split([speaker in held_out for speaker in utterances.speaker_ids])
-    return Fold(name, train, test)
+    return Fold(name, train, test.originals())
 
 
 def by_speaker(utterances: Selection, per_fold: int = 0) -> tuple[list[Fold], str]:
@@ -76,7 +76,7 @@ def own_split(utterances: Selection) -> tuple[list[Fold], str]:
         Fold(
             name,
             Selection(u for u in utterances if u.split != name),
-            Selection(u for u in utterances if u.split == name),
+            Selection(u for u in utterances if u.split == name).originals(),
         )
         for name in names
     ]
@@ -94,7 +94,7 @@ def shared_speaker_splits(
 ) -> tuple[list[Fold], str]:
     """The second paper's: so many of each emotion at random. A smaller class is divided in the same proportion."""
     cells = defaultdict(list)
-    for u in utterances:
+    for u in utterances.originals():
         cells[u.emotion, u.speaker if per_speaker else ""].append(u)
     folds = []
     for repeat in range(1, repeats + 1):
@@ -107,6 +107,8 @@ def shared_speaker_splits(
             training += order[held : held + train]
         tested_audio = {u.digest for u in testing}  # a repeated recording must not be on both sides
         training = [u for u in training if u.digest not in tested_audio]
+        trained = {u.id for u in training}
+        training += [u for u in utterances if u.original in trained]
         folds.append(Fold(f"split{repeat}", Selection(training), Selection(testing)))
     sizes = f"{len(folds[0].train)} training and {len(folds[0].test)} test recordings"
     return folds, f"{repeats} seeded splits of {sizes}, SHARED speakers"

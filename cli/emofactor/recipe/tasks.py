@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain, product
 
+from emofactor.data.copies import without_speed
+from emofactor.data.neutral import NEUTRAL
 from emofactor.data.selection import Selection
 from emofactor.data.utterance import CLEAN, CONDITIONS, DIMENSIONS
 from emofactor.recipe import folds as folding
@@ -82,10 +84,10 @@ class Tasks:
         self.at_hand = [name for name in emotional if not corpora[name].missing]
         self.each = {name: SHARED_EMOTION_TASKS.get(name, f"{name}4") for name in emotional}
         recipe = experiment.recipe
-        if len(self.at_hand) < recipe.least:
+        if len(set(self.at_hand) - {recipe.companion}) < recipe.least:
             raise_all(
                 f"the {experiment.name} recipe needs {'two corpora' if recipe.least > 1 else 'its corpus'}",
-                filter(None, (corpora[name].missing for name in emotional)),
+                filter(None, (corpora[name].missing for name in emotional if name != recipe.companion)),
             )
         languages = {u.language for name in self.at_hand for u in corpora[name].utterances} - {""}
         if recipe.joins_languages and len(languages) < 2:
@@ -177,7 +179,8 @@ class Tasks:
         if base not in self.definitions:
             raise unknown("task", base, [*self.definitions, *LID_TASKS])
         entry = self.definitions[base]
-        emotions = entry.emotions
+        neutral = self._corpus(entry.corpus).neutral or NEUTRAL
+        emotions = [neutral if name == NEUTRAL else name for name in entry.emotions]
         subset = subset or entry.subset
         chosen = self._corpus(entry.corpus).utterances.where(
             lambda u: (not emotions or u.emotion in emotions) and subset in ("", u.subset)
@@ -212,7 +215,7 @@ class Tasks:
 
     def _across(self, sources: str, target: str) -> Task:
         train = merged(map(self._utterances, sources.split("+")))
-        test = self._utterances(target)
+        test = self._utterances(target).originals()
         corpora = [self.definitions[name].corpus for name in [*sources.split("+"), target]]
         if len(set(corpora)) < len(corpora):
             raise UserError(f"the task {sources}-to-{target} names one corpus twice")
@@ -225,6 +228,7 @@ class Tasks:
             raise_all("--test has classes that --corpus lacks; map them with labels.mapping", untaught)
             shared = {u.speaker.casefold() for u in train} & {u.speaker.casefold() for u in test}
             if shared:
+                _refuse_copies_across(train, test)
                 protocol += f"; {len(shared)} speaker name(s) are on both sides, so speakers may be SHARED"
         elif taught != asked:
             common = taught & asked
@@ -292,6 +296,14 @@ class Tasks:
             repeats=split,
             shared_speakers=split,
         )
+
+
+def _refuse_copies_across(train: Selection, test: Selection) -> None:
+    """Two lists of one study, of which one holds a copy of a recording in the other."""
+    trained = {(u.speaker.casefold(), without_speed(u.original or u.id)): u for u in train}
+    pairs = ((trained.get((u.speaker.casefold(), without_speed(u.id))), u) for u in test)
+    copies = (f"{other.where} and {u.where}" for other, u in pairs if other and other.id != u.id)
+    raise_all("--corpus and --test hold copies of the same recordings; keep each copy with its original", copies)
 
 
 def _training_side(task: Task, k: int) -> Selection:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from emofactor.corpora import background, checks, custom
+from emofactor.data import datadir
 from emofactor.data.selection import Selection
 from emofactor.data.utterance import CLEAN, COPIES, Utterance
 from emofactor.util.arrays import Settings
@@ -64,7 +65,8 @@ def read_list(path: Path) -> list[str]:
     keys = [line.split()[0] for line in lines if line.strip()]
     if not keys:
         raise UserError(f"{path} lists no utterances")
-    return list(dict.fromkeys(keys))
+    ids = datadir.own_ids(path.parent)
+    return list(dict.fromkeys(ids.get(key, key) for key in keys))
 
 
 def look_up(found: dict[str, Utterance], keys: Iterable[str], source: Path) -> list[Utterance]:

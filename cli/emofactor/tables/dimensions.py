@@ -83,13 +83,30 @@ def gaps(utterances: list[Utterance]) -> Iterator[str]:
             yield f"{lacking} of {len(utterances)} recordings have no {name}, and neither train nor test that dimension"
 
 
+def leave_out_unlearnable(listing: Listing) -> None:
+    """Of a training corpus. If nothing else could be learnt, they stay, and are its `problems`."""
+    unlearnable = _unlearnable(listing.utterances)
+    kept = [
+        u._replace(dimensions=tuple((name, rating) for name, rating in u.dimensions if name not in unlearnable))
+        for u in listing.utterances
+    ]
+    if any(u.emotion or u.dimensions for u in kept):
+        listing.utterances = kept
+        listing.notes += [f"{reason}, and are left out" for reason in unlearnable.values()]
+
+
 def problems(utterances: list[Utterance]) -> Iterator[str]:
+    for reason in _unlearnable(utterances).values():
+        yield f"{reason}; give emotions, or other ratings"
+
+
+def _unlearnable(utterances: list[Utterance]) -> dict[str, str]:
+    """Dimension -> why."""
+    reasons = {}
     for name, rated in by_dimension(utterances).items():
         speakers = {rating.speaker for rating in rated}
         values = {rating.value for rating in rated}
         for what, count in {"speaker": len(speakers), "value": len(values)}.items():
             if count < 2:
-                yield (
-                    f"the ratings of {name} are of one {what} only, so they cannot be learnt;"
-                    " name the others in a --config file, as in 'columns: {dimensions: [valence]}', or none with null"
-                )
+                reasons[name] = f"the ratings of {name} are of one {what} only, so they cannot be learnt"
+    return reasons
