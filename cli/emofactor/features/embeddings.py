@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 from emofactor.data.files import resolve
+from emofactor.data.kaldi_names import prefixed_id
 from emofactor.data.utterance import Utterance
 from emofactor.features import FrontEnd
 from emofactor.store.rows import Rows, content
@@ -17,7 +18,12 @@ class Embeddings(FrontEnd):
 
     def of_utterances(self, utterances: list[Utterance], seed: int, cache: Cache) -> list[Array]:
         known = set(Rows.of(Path(self.path), None).keys)
-        keys = [full if (full := f"{u.corpus}/{u.id}") in known and u.key not in known else u.key for u in utterances]
+
+        def key_of(u: Utterance) -> str:
+            names = (u.key, f"{u.corpus}/{u.id}", prefixed_id(u), f"{u.corpus}/{prefixed_id(u)}")
+            return next((name for name in names if name in known), u.key)
+
+        keys = list(map(key_of, utterances))
         return list(Rows.of(Path(self.path), keys).table("vectors"))
 
     @property
