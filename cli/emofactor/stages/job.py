@@ -14,6 +14,7 @@ from types import ModuleType
 from typing import Any, Literal, TypeVar
 
 from emofactor import __version__
+from emofactor.data.neutral import neutral_class
 from emofactor.data.selection import Selection
 from emofactor.data.utterance import Utterance
 from emofactor.features import FrontEnd
@@ -145,7 +146,13 @@ class Job:
 
     @property
     def neutral(self) -> str:
-        return self.options.get("neutral", self.config.labels.neutral)
+        """--neutral; else the class of DATA that the settings name, or that has a usual name of neutral."""
+        if "neutral" in self.options:
+            return self.options["neutral"]
+        named = self.config.labels.neutral
+        if self.options.get("speaker_norm") == "adaptive":  # its DATA needs no labels
+            return named
+        return neutral_class({u.emotion for u in self.utterances(labelled=True)}, named) or named
 
     def named(self, option: str, entries: dict[str, Any], default: str) -> Any:
         name = self.options.get(option, default)
