@@ -15,6 +15,13 @@ root=$(dirname "$0")/../..
 # happiness (first paper, section 3.1.1). Each fold leaves one speaker out (section 3.2).
 stage 0 local/iemocap.sh
 
+# The figures across corpora (section 3.4) also need EMO-DB. It is found, given as --corpus emodb=PATH, or
+# downloaded. If it cannot be had, the results say so, and the rest runs.
+stage 0 local/emodb.sh
+
+# Any other --corpus NAME=PATH, for --tasks such as iemocap4-to-NAME4.
+stage 0 local/added.sh
+
 # Background speech, which has speakers but no emotion labels (first paper, section 3.1.2): your --background,
 # or else up to 1.2 hours of LibriSpeech. With neither, the packaged UBM and eigenvoices are used.
 stage 0 local/background.sh
@@ -49,7 +56,7 @@ stage 4 steps/subspaces.sh
 
 # - Each utterance's emotion factors: its offset from its speaker along the columns of V (first paper, eq. 3).
 #   There is one for each emotion but neutral. The oracle and context tasks pool the statistics of a speaker's
-#   consecutive test utterances first (section 3.5).
+#   consecutive test utterances first (section 3.5). An oracle unit ends with its dialogue.
 # - Each utterance's i-vector w, of 100 values (second paper, eq. 6).
 # - For `light`, the UBM's means adapted to the utterance: a supervector of 64 x 67 values.
 stage 5 steps/factors.sh
@@ -63,5 +70,5 @@ stage 5 steps/factors.sh
 stage 6 steps/scoring.sh
 
 # From the scores, RESULTS.md, report.html and results.json: accuracy for the first paper's Tables 1 to 3,
-# and mean recall (eq. 7) for the second paper's systems.
+# the share of it that is lost on the other corpus, and mean recall (eq. 7) for the second paper's systems.
 stage 7 steps/report.sh

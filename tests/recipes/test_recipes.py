@@ -1,7 +1,9 @@
 """The recipes on faithful copies of the corpora's layouts, filled with stand-in audio."""
 
 import csv
+import errno
 import itertools
+import json
 import re
 import shutil
 import statistics
@@ -170,6 +172,27 @@ def test_iemocap_speakers_order_and_units(corpora):
     assert unit("context", "Ses01F_impro05a_F000") == ["o05a_F002", "o05a_F001", "o05a_F000", "1_1b_F009", "1_1b_F008"]
 
 
+def test_an_oracle_unit_ends_with_its_dialogue(corpora):
+    sad = Selection(u for u in iemocap.read(corpora / "iemocap").utterances if u.emotion == "sad")
+    assert {len(unit) for unit in units_of(sad, "oracle")} == {2}  # of a speaker's four, in two dialogues
+    assert {len(unit) for unit in units_of(sad, "context")} == {3, 4}
+
+
+def test_iemocap_recipe_runs_without_emodb_and_says_so_once(run, corpora, monkeypatch):
+    def offline(*arguments):
+        asked.append(arguments)
+        raise OSError(errno.ENETUNREACH, "Network is unreachable")
+
+    asked = []
+    monkeypatch.setattr("emofactor.corpora.download.download", offline)
+    plan, rows, _ = run("iemocap", "ef-gb", at_hand=(), corpus=[str(corpora / "iemocap")])
+    assert len(asked) == 1
+    assert {task for task, *_ in rows} >= {"iemocap4", "iemocap4-oracle"}
+    not_run = json.loads((plan.work.root / "results.json").read_text(encoding="utf-8"))["not_run"]
+    (line,) = [line for line in not_run if "emodb" in line]
+    assert "iemocap4-to-emodb4, emodb4-to-iemocap4: EMO-DB is not at hand" in line
+
+
 def test_ravdess_counts_each_recording_once(corpora, tmp_path):
     shutil.copytree(corpora / "ravdess", tmp_path, dirs_exist_ok=True)
     shutil.copytree(corpora / "ravdess", tmp_path / "audio_speech_actors_01-24")
@@ -191,6 +214,11 @@ def test_iemocap_recipe_with_every_default_system(run):
     ] == [64, 64, 64, 32, 32]
     assert rows["iemocap4-oracle", "ef-gb", "pooled"]["uses_test_labels"]
     assert rows["iemocap4-context", "ef-gb", "pooled"]["paper"] == 61.5
+    for task, within, figure in (("iemocap4-to-emodb4", "emodb4", 81.4), ("emodb4-to-iemocap4", "iemocap4", 48.4)):
+        across = rows[task, "ef-gb", "pooled"]
+        loss = 100 * (1 - across["accuracy"] / rows[within, "ef-gb", "pooled"]["accuracy"])
+        assert (across["paper"], across["relative_loss"]) == (figure, pytest.approx(loss))
+    assert "relative loss" in text
     assert "First paper, Table 3" in text
     assert "not the published IEMOCAP" in text
 

@@ -1,4 +1,4 @@
-"""IEMOCAP's longer test units (first paper, section 3.5). Both run across dialogues."""
+"""IEMOCAP's longer test units (first paper, section 3.5). Only the context runs across dialogues."""
 
 from itertools import groupby
 
@@ -13,9 +13,11 @@ def units_of(test: Selection, kind: str) -> list[list[int]]:
     speakers = test.speaker_numbers
     in_time = sorted(range(len(test)), key=lambda row: (speakers[row], utterances[row].order, utterances[row].id))
 
-    def run_of(row: int) -> tuple[int, str]:
+    def run_of(row: int) -> tuple[int | str, ...]:
         """A unit never crosses a change in this."""
-        return speakers[row], utterances[row].emotion if kind == "oracle" else ""
+        if kind == "oracle":
+            return speakers[row], utterances[row].dialogue, utterances[row].emotion
+        return (speakers[row],)
 
     units: list[list[int]] = [[] for _ in in_time]
     for _, run in groupby(in_time, key=run_of):
