@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,6 +23,7 @@ class Prediction:
     language: str | None = None  # a two-level model's
     familiarity: float | None = None  # 1 for audio like its training set; towards 0.25 the probabilities flatten
     dimensions: dict[str, float] | None = None  # such as arousal and valence, if the model was trained on them
+    emotion_factors: dict[str, float] | None = None  # by emotion, if the model has them (first paper, eq. 3)
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Decider:
     dimensions: list[str]
     enrolment: Enrolment | None = None  # from a profile
     is_enrolled: bool = False  # the speaker is known, by `enrolment` or in the scores already
+    axes: Sequence[str] = ()  # the emotion of each emotion factor
 
     def of_side(self, side: Side) -> Array:
         """The probabilities of a side, from its own recording only."""
@@ -63,7 +65,11 @@ class Decider:
             seconds[row.language] += round(100 * row.seconds)
         ratings = _mean(rows, column(rows, "ratings"))
         familiarity = float(_mean(rows, column(rows, "familiarity")))
-        return self.described(probabilities, ratings, familiarity, language=seconds.most_common(1)[0][0])
+        found = self.described(probabilities, ratings, familiarity, language=seconds.most_common(1)[0][0])
+        if not self.axes:
+            return found
+        factors = _mean(rows, column(rows, "emotion_factors"))
+        return replace(found, emotion_factors=dict(zip(self.axes, factors.tolist(), strict=True)))
 
     def described(
         self, probabilities: Array, ratings: Array, familiarity: float, language: str | None = None

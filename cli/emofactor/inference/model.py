@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from emofactor.data.audio import Audio
+from emofactor.data.neutral import neutral_class
 from emofactor.data.selection import audio_number
 from emofactor.data.utterance import DIMENSIONS, Utterance
 from emofactor.inference.deciding import Decider, Prediction
@@ -15,7 +16,7 @@ from emofactor.inference.embedding import NoSpeechError, embed_whole
 from emofactor.inference.profile import Profile
 from emofactor.inference.recording import Recording, opened
 from emofactor.inference.repeats import Repeats
-from emofactor.inference.scoring import Scorer, Side
+from emofactor.inference.scoring import Scorer, Side, emotion_factors_part
 from emofactor.inference.speaker_embedding import ENCODER, encoder_part, speaker_embedding
 from emofactor.inference.timeline import Segment, timeline_of
 from emofactor.models.factors import Enrolment
@@ -145,7 +146,8 @@ class Model:
         if profile and system is self.system:
             scores = system.score([np.asarray(mean)[None] for mean in profile.enrolment])
             enrolment = Enrolment(system.scale * scores.raw[0], profile.recordings or ENROLMENT_RECORDINGS)
-        return Decider(system, self.emotions, self.dimensions, enrolment, is_enrolled=profile is not None)
+        axes = self._axes(system)
+        return Decider(system, self.emotions, self.dimensions, enrolment, is_enrolled=profile is not None, axes=axes)
 
     def was_trained_on(self, audio: Audio) -> bool:
         """Whether this very audio was in its training set, so that its result says nothing of the model."""
@@ -169,6 +171,16 @@ class Model:
     def owns(self, profile: Profile) -> bool:
         is_general = self.path == model_file("general", packaged=True)
         return profile.model == self.fingerprint or (is_general and profile.model in EARLIER_GENERAL)
+
+    def _axes(self, system: System) -> list[str]:
+        """The emotion of each emotion factor: the classes before any `adapt`, less the one that is the origin."""
+        part = emotion_factors_part(system)
+        fitted = None if part is None else system.parts[part].fitted
+        if not fitted:
+            return []
+        classes = sorted(system.classifier.classes)
+        choices = classes, [name for name in classes if name != neutral_class(classes, self.neutral)]
+        return next((axes for axes in choices if len(axes) == fitted.subspaces["emotion_matrix"].rank), [])
 
     def _require_neutral(self, utterance: Utterance) -> None:
         if utterance.emotion not in ("", "neutral", self.neutral):

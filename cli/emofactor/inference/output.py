@@ -10,7 +10,8 @@ from emofactor.store.atomic import write_bytes
 from emofactor.util.errors import raise_all
 from emofactor.util.text import csv_text, label, tidy
 
-# Some of FIELDS; "probabilities" and "dimensions", or "error"; and "columns", the cells of its row in the user's table.
+# Some of FIELDS; "probabilities", "dimensions" and "emotion_factors", or "error"; and "columns", the cells of its row
+# in the user's table.
 Record = dict[str, Any]
 FIELDS = ("path", "start", "end", "channel", "speaker", "language", "emotion", "familiarity")
 CLASS_PREFIX = "p_"
@@ -26,6 +27,7 @@ def render(records: list[Record], emotions: list[str], form: str, dimensions: Se
     classes = apart(emotions, {*FIELDS, "error", *ratings.values()}, CLASS_PREFIX)
     headings = list(dict.fromkeys(name for record in records for name, _ in record.get("columns", ())))
     taken = {*fields, "emotion", "probabilities", "error", *emotions, *classes.values(), *ratings.values()}
+    taken |= {"emotion_factors" for record in records if "emotion_factors" in record}
     own = apart(headings, taken | ({"dimensions"} if dimensions else set()), INPUT_PREFIX)
     flat = [
         {key: record[key] for key in (*FIELDS, *record) if key in record and key != "columns"}

@@ -27,6 +27,7 @@ class Scored:
     conversation: float  # the prior that it is
     ratings: Array
     language: str | None
+    emotion_factors: Array  # empty if the system has none
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,9 @@ class Scorer:
         return segments
 
     def scored(self, embedding: Embedding) -> Scored:
-        scores = self.system.score(self.system.vectors(embedding, self.enrolment), enrolment=self.enrolment)
+        vectors = self.system.vectors(embedding, self.enrolment)
+        scores = self.system.score(vectors, enrolment=self.enrolment)
+        part = emotion_factors_part(self.system)
         return Scored(
             seconds=embedding.samples / RATE,
             scores=self.system.scale * scores.raw[0],
@@ -113,6 +116,7 @@ class Scorer:
             conversation=float(scores.conversation[0]),
             ratings=self.rater.score(self.rater.vectors(embedding)).raw[0] if self.rater else np.zeros(0),
             language=scores.languages[0] if scores.languages else None,
+            emotion_factors=np.zeros(0) if part is None else vectors[part][0],
         )
 
     def _segment(self, found: Embedded, with_speaker: bool) -> ScoredSegment:
@@ -134,6 +138,10 @@ class Scorer:
         if part is None:
             return speaker_embedding(ENCODER.extract([found.speech.signal])[0])
         return speaker_embedding(np.asarray(found.embedding.summaries[part]))
+
+
+def emotion_factors_part(system: System) -> int | None:
+    return next((index for index, part in enumerate(system.parts) if part.representation.by_speaker), None)
 
 
 def column(rows: Sequence[Scored], name: str) -> Array:
