@@ -40,6 +40,8 @@ def info(name: str) -> None:
             f"format version: {file.attrs['format_version']} (written by emofactor {writer})",
             f"fingerprint: {header.fingerprint}",
         ]
+        if changed := header.settings.get("changed_settings"):
+            summary.append(f"settings that differ from the defaults: {'; '.join(changed)}")
         details = [
             "settings:",
             *(f"  {name}: {json.dumps(value, ensure_ascii=False)}" for name, value in header.settings.items()),

@@ -9,7 +9,20 @@ import sys
 import click
 
 from emofactor import __version__
-from emofactor.commands import adapt, calls, evaluate, export, fetch, info, jobs, predict, recipe, stages, validate
+from emofactor.commands import (
+    adapt,
+    calls,
+    compare,
+    evaluate,
+    export,
+    fetch,
+    info,
+    jobs,
+    predict,
+    recipe,
+    stages,
+    validate,
+)
 from emofactor.util.errors import UserError
 from emofactor.util.workers import end_unless
 
@@ -34,6 +47,7 @@ def cli() -> None:
 
 for command in (
     recipe.run,
+    compare.compare,
     predict.predict,
     predict.enroll,
     evaluate.evaluate,

@@ -60,6 +60,12 @@ def experiment_options(command: Callable[..., None]) -> Callable[..., None]:
             metavar="KEY=VALUE",
             help="One setting, such as background.ubm.mixtures=128. May be repeated; comes after --config.",
         ),
+        click.option(
+            "--reuse",
+            type=FOLDER,
+            metavar="DIR",
+            help="Take equal archives from this work directory, or from those in this folder.",
+        ),
         pipes_option,
         nj_option,
     ]
@@ -70,11 +76,16 @@ def experiment_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def _configure(name: str, work: WorkDir, config: Path | None, options: dict[str, Any], resumed: bool = False) -> None:
     from emofactor.recipe.experiment import Experiment, Options, configure
+    from emofactor.run.reuse import offer_archives
 
+    options = dict(options)
+    reuse = options.pop("reuse")
     earlier = Experiment.load(work) if resumed and work.recall("experiment") else None
     experiment = configure(name, Options(**options), config, earlier)
     for file in RESULT_FILES:
         work.check_ours(file)
+    if reuse:
+        offer_archives(work, reuse)
     experiment.save(work)
     experiment.pinned(work)
 

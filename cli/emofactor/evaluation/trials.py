@@ -48,10 +48,12 @@ class Trials:
             "uar_interval": _around(figures["uar"], intervals.of_share(correct, speakers, classes)),
         }
 
-    def minus(self, other: "Trials") -> tuple[float, list[float]]:
-        """The difference in accuracy on the same recordings, with its interval."""
-        points, (correct, speakers, _) = self.figures["accuracy"] - other.figures["accuracy"], self._once_each
-        return points, _around(points, intervals.of_difference(correct, other._once_each[0], speakers))
+    def minus(self, other: "Trials", measure: str = "accuracy") -> tuple[float, list[float]]:
+        """The difference in `accuracy` or `uar` on the same recordings, with its interval."""
+        points = self.figures[measure] - other.figures[measure]
+        correct, speakers, classes = self._once_each
+        balanced = classes if measure == "uar" else None
+        return points, _around(points, intervals.of_difference(correct, other._once_each[0], speakers, balanced))
 
 
 def _around(figure: float, interval: list[float]) -> list[float]:

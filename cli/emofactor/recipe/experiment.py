@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from emofactor.data import datadir
 from emofactor.recipe import definition
 from emofactor.recipe.definition import Recipe
 from emofactor.store.workdir import WorkDir
-from emofactor.system import settings
+from emofactor.system import changes, settings
 from emofactor.util.arrays import Settings
 from emofactor.util.errors import UserError, unknown
 from emofactor.util.fingerprint import fingerprint
@@ -84,6 +85,10 @@ class Experiment:
         if fingerprint(pins) != fingerprint(saved):
             work.remember("pins", pins)
         return self.config.model_copy(update={"features": features})
+
+    @cached_property
+    def changes(self) -> list[changes.Change]:
+        return changes.from_defaults(self.config)
 
     @property
     def named_systems(self) -> list[str]:

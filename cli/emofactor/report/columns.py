@@ -7,6 +7,7 @@ from emofactor.data.utterance import Utterance
 from emofactor.evaluation import groups
 from emofactor.report.outcome import Outcome, preferred
 from emofactor.report.table import Table, with_interval
+from emofactor.system.changes import Change
 from emofactor.util.arrays import Array, Settings
 from emofactor.util.text import label
 
@@ -56,13 +57,18 @@ class ByColumn:
     def of_leading_row(self) -> Table:
         outcome = preferred(self.outcomes)[0]
         title = f"{self.task.name} by the table's columns: {outcome.label}"
-        return self._table("groups", title, [], [_cells(record) for record in self.records[outcome]])
+        rows = [_cells(record) for record in self.records[outcome]]
+        return self._table("groups", title, [], rows, [outcome.changes] * len(rows))
 
     def of_all_rows(self) -> Table:
         rows = [[o.system, o.norm, *_cells(record)] for o, records in self.records.items() for record in records]
-        return self._table("groups-all", f"{self.task.name} by the table's columns", ["system", "speaker norm"], rows)
+        changed = [outcome.changes for outcome, records in self.records.items() for _ in records]
+        title = f"{self.task.name} by the table's columns"
+        return self._table("groups-all", title, ["system", "speaker norm"], rows, changed)
 
-    def _table(self, suffix: str, title: str, leading: list[str], rows: list[list[str]]) -> Table:
+    def _table(
+        self, suffix: str, title: str, leading: list[str], rows: list[list[str]], changed: list[list[Change]]
+    ) -> Table:
         figures = ["accuracy (95% interval)", "mean recall (95% interval)", "macro F1"]
         return Table(
             name=f"{self.task.name}-{suffix}",
@@ -71,6 +77,8 @@ class ByColumn:
             rows=rows,
             notes=[f"Folds: {self.task.protocol}.", NOTE],
             remarks=[f"Too many different values to group: {', '.join(self.ungrouped)}."] if self.ungrouped else [],
+            keys=len(leading) + 2,
+            changed=changed,
         )
 
 

@@ -7,13 +7,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from emofactor.evaluation import agreement
+from emofactor.recipe.changed import behind_row
 from emofactor.recipe.plan import Plan, Row
 from emofactor.report import provenance
-from emofactor.report.figures import MAX_POINTS, Plot
+from emofactor.report.figures import MAX_POINTS, Plot, system_colours
 from emofactor.report.outcome import PREFERRED, held_out
 from emofactor.report.table import Table
 from emofactor.util.arrays import Settings
-from emofactor.util.drawing import colour, new_figure
+from emofactor.util.drawing import new_figure
 
 BASELINE = "training mean"
 NOTE = (
@@ -68,6 +69,7 @@ class DimensionSection:
         task = rows[0].task
         synthetic = provenance.is_synthetic(plan, task)
         self.rated = [Rated(row) for row in rows]
+        changes = {row.system: behind_row(plan, row) for row in rows}
         self.records = [
             {
                 "task": task.name,
@@ -78,6 +80,7 @@ class DimensionSection:
                 "folds": task.protocol,
                 "trained_on": provenance.trained_on(plan, rated.row),
                 "synthetic": synthetic,
+                "changed_settings": {change.key: change.value for change in changes[rated.row.system]},
                 "seed": plan.experiment.seed,
             }
             for rated in self.rated
@@ -86,11 +89,14 @@ class DimensionSection:
         guesses = [
             {"system": BASELINE, **figures, "interval": None} for figures in self.rated[0].figures(baseline=True)
         ]
+        listed = sorted(self.records + guesses, key=lambda record: record["dimension"])
         self.table = Table(
             name=task.name,
             title=f"{task.name} (SYNTHETIC voices)" if synthetic else task.name,
             header=["system", "dimension", "n", "CCC (95% interval)", "Pearson's r", "RMSE"],
-            rows=[_cells(record) for record in sorted(self.records + guesses, key=lambda record: record["dimension"])],
+            rows=[_cells(record) for record in listed],
+            keys=2,
+            changed=[changes.get(record["system"], []) for record in listed],
             notes=[f"Folds: {task.protocol}.", NOTE],
             remarks=list(dict.fromkeys(note for row in rows for note in provenance.corpus_notes(plan, row))),
         )
@@ -105,7 +111,7 @@ class DimensionSection:
                 task=task.name,
                 name=f"{task.name}-{column + 1}",
                 caption=f"{name}, by {shown.row.system}",
-                figure=_scatter(shown, column),
+                figure=_scatter(shown, column, system_colours(plan.config.systems)[shown.row.system]),
             )
             for column, name in enumerate(shown.dimensions)
         ]
@@ -122,7 +128,7 @@ def _cells(record: Settings) -> list[str]:
     return [record["system"], record["dimension"], str(record["n"]), *(cell.replace("-", "−") for cell in figures)]
 
 
-def _scatter(rated: Rated, column: int) -> Figure:
+def _scatter(rated: Rated, column: int, colour: str) -> Figure:
     name = rated.dimensions[column]
     reference = rated.reference[:, column]
     step = math.ceil(len(reference) / MAX_POINTS)
@@ -130,6 +136,6 @@ def _scatter(rated: Rated, column: int) -> Figure:
     axes = figure.subplots()
     diagonal = [np.nanmin(reference), np.nanmax(reference)]
     axes.plot(diagonal, diagonal, ":", color="grey")
-    axes.scatter(reference[::step], rated.predicted[::step, column], s=8, color=colour(1), alpha=0.6, linewidths=0)
+    axes.scatter(reference[::step], rated.predicted[::step, column], s=8, color=colour, alpha=0.6, linewidths=0)
     axes.set(xlabel=f"reference {name}", ylabel=f"predicted {name}")
     return figure

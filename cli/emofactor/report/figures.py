@@ -2,15 +2,16 @@
 
 import math
 import unicodedata
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
-from emofactor.recipe.plan import Plan
-from emofactor.report.outcome import Outcome, preferred
-from emofactor.store.rows import Rows
+from emofactor.report.factors import Factors
+from emofactor.report.outcome import PREFERRED, Outcome, preferred
+from emofactor.system.settings import SPEAKER_NORMS
 from emofactor.util.arrays import Array
 from emofactor.util.drawing import colour, new_figure
 
@@ -20,7 +21,9 @@ MAX_POINTS = 1_500
 MAX_NUMBERED_CLASSES = 10  # with more, a confusion matrix has colours only
 MAX_SIDE_BY_SIDE = 5  # with more classes, confusion matrices stand below each other
 MAX_NAME_WIDTH = 14  # in Latin letters
-MARKERS = "osD^vP"  # one for each line
+# One of each for each speaker normalisation.
+MARKERS = "os^D"
+DASHES = ("-", ":", "--", "-.")
 DET_PERCENTS = np.array([0.2, 1, 5, 10, 20, 40, 60, 80])
 
 
@@ -31,32 +34,56 @@ class Plot(NamedTuple):
     figure: Figure
 
 
+class Curve(NamedTuple):
+    label: str
+    outcome: Outcome
+    line: dict[str, Any]  # its style
+
+
+def system_colours(systems: Iterable[str]) -> dict[str, str]:
+    """One colour for each system, in every figure and table."""
+    return {system: colour(index) for index, system in enumerate(dict.fromkeys([*PREFERRED, *systems]))}
+
+
+def style(colours: dict[str, str], system: str, norm: str) -> dict[str, Any]:
+    """A row's line: the colour tells the system, and the dashes tell the speaker normalisation."""
+    return {"color": colours[system], "linestyle": DASHES[SPEAKER_NORMS.index(norm)], "linewidth": 1}
+
+
+def marker(norm: str) -> str:
+    return MARKERS[SPEAKER_NORMS.index(norm)]
+
+
 def for_papers(outcomes: dict[tuple[str, str, str], Outcome]) -> list[Plot]:
-    curves = {task: o for (task, system, _), o in outcomes.items() if system == "universal-crf" and o.task.repeats}
+    universal = [o for o in outcomes.values() if o.system == "universal-crf" and o.task.repeats]
+    if not universal:
+        return []
+    curves = [Curve(o.task.name, o, {"color": colour(i), "linewidth": 1}) for i, o in enumerate(universal)]
     caption = "Second paper, Figure 3: DET curves of the universal CRF for each language, shared speakers"
-    return [Plot("", "second-figure-3", caption, det_curves(curves))] if curves else []
+    return [Plot("", "second-figure-3", caption, _det_curves(curves))]
 
 
-def for_task(plan: Plan, outcomes: list[Outcome]) -> list[Plot]:
+def for_task(outcomes: list[Outcome], factors: list[Factors], colours: dict[str, str]) -> list[Plot]:
     task = outcomes[0].task.name
     plots = []
 
     def add(name: str, caption: str, figure: Figure) -> None:
         plots.append(Plot(task, f"{task}-{name}", caption, figure))
 
-    ranked = preferred(outcomes)
-    shown = ranked[:MAX_LINES]
-    add("confusion", "Confusions, in percent of each true class", _confusions(shown[:4]))
+    curves = [Curve(o.label, o, style(colours, o.system, o.norm)) for o in preferred(outcomes)]
+    shown = curves[:MAX_LINES]
+    add("confusion", "Confusions, in percent of each true class", _confusions([c.outcome for c in shown[:4]]))
     add("speakers", "Accuracy by speaker", _by_speaker(shown))
-    add("det", "DET curves: every recording is a trial for every class", det_curves({o.label: o for o in shown}))
-    calibrated = [o for o in ranked if o.calibrated][:MAX_LINES]
+    add("det", "DET curves: every recording is a trial for every class", _det_curves(shown))
+    calibrated = [curve for curve in curves if curve.outcome.calibrated][:MAX_LINES]
     if calibrated:
         add("reliability", "Reliability; a marker's area shows its share of the recordings", _reliability(calibrated))
-    with_factors = [o for o in outcomes if o.system == "ef-gb" and not o.task.unit]
-    if with_factors:
-        outcome = with_factors[-1]
-        caption = f"Emotion factors of the test recordings ({outcome.norm}), on two principal axes"
-        add("factors", caption, _factor_map(plan, outcome))
+    for own in factors:
+        caption = f"Each class's mean emotion factors, on held-out test recordings ({own.outcome.label})"
+        add(f"{own.representation}-means", caption, _factor_means(own))
+    if factors and np.isfinite(factors[0].vectors).all(axis=1).any():
+        caption = f"Emotion factors of the test recordings ({factors[0].outcome.label}), on two principal axes"
+        add("factors", caption, _factor_map(factors[0]))
     return plots
 
 
@@ -75,7 +102,7 @@ def _short(name: str) -> str:
     return f"{name[:head]}…{name[-tail:]}"
 
 
-def _add_legend(figure: Figure, handles: list[Any], labels: list[str]) -> None:
+def add_legend(figure: Figure, handles: list[Any], labels: list[str]) -> None:
     """Put the legend above the plot, and make the figure taller by as much."""
     entry_width = max(map(_width, labels)) + 6  # in letters, of which a line has 58
     columns = max(1, min(len(labels), 58 // entry_width))
@@ -123,59 +150,51 @@ def _confusions(outcomes: list[Outcome]) -> Figure:
     return figure
 
 
-def _by_speaker(outcomes: list[Outcome]) -> Figure:
-    speakers = outcomes[0].speakers
-    outcomes = [outcome for outcome in outcomes if outcome.speakers == speakers]
+def _by_speaker(curves: list[Curve]) -> Figure:
+    speakers = curves[0].outcome.speakers
+    curves = [curve for curve in curves if curve.outcome.speakers == speakers]
     figure = new_figure()
     axes = figure.subplots()
-    for index, outcome in enumerate(outcomes):
-        places = np.arange(len(speakers)) + 0.6 * (index / len(outcomes) - 0.4)
+    for index, (label, outcome, line) in enumerate(curves):
+        places = np.arange(len(speakers)) + 0.6 * (index / len(curves) - 0.4)
         axes.plot(
-            places, outcome.speaker_accuracy, MARKERS[index], markersize=3, color=colour(index), label=outcome.label
+            places, outcome.speaker_accuracy, marker(outcome.norm), markersize=3, color=line["color"], label=label
         )
     if len(speakers) <= MAX_SPEAKER_NAMES:
         axes.set_xticks(range(len(speakers)), [_short(name) for name in speakers], rotation=90, size=7)
     axes.set(xlabel="speaker", ylabel="accuracy (%)", ylim=(-2, 102))
     axes.grid(axis="y", alpha=0.3)
-    _add_legend(figure, *axes.get_legend_handles_labels())
+    add_legend(figure, *axes.get_legend_handles_labels())
     return figure
 
 
-def det_curves(outcomes: dict[str, Outcome]) -> Figure:
+def _det_curves(curves: list[Curve]) -> Figure:
     figure = new_figure()
     axes = figure.subplots()
     ticks = ndtri(DET_PERCENTS / 100)  # both axes are in normal deviates
     labels = [f"{percent:g}" for percent in DET_PERCENTS]
-    for index, (label, outcome) in enumerate(outcomes.items()):
+    for label, outcome, line in curves:
         false_alarms, misses = ndtri(np.clip(outcome.detection_errors, 1e-4, 1 - 1e-4))
-        axes.plot(
-            false_alarms, misses, color=colour(index), linewidth=1, label=f"{label}: EER {outcome.figures['eer']:.1f}"
-        )
+        axes.plot(false_alarms, misses, label=f"{label}: EER {outcome.figures['eer']:.1f}", **line)
     axes.set(
         xticks=ticks, xticklabels=labels, yticks=ticks, yticklabels=labels, xlim=ticks[[0, -1]], ylim=ticks[[0, -1]]
     )
     axes.set(xlabel="false alarms (%)", ylabel="misses (%)")
     axes.grid(alpha=0.3)
-    _add_legend(figure, *axes.get_legend_handles_labels())
+    add_legend(figure, *axes.get_legend_handles_labels())
     return figure
 
 
-def _reliability(outcomes: list[Outcome]) -> Figure:
+def _reliability(curves: list[Curve]) -> Figure:
     figure = new_figure()
     axes = figure.subplots()
     axes.plot([0, 1], [0, 1], ":", color="grey")
-    for index, outcome in enumerate(outcomes):
+    for label, outcome, line in curves:
         confidence, correct, counts = outcome.reliability
-        axes.plot(
-            confidence,
-            correct,
-            color=colour(index),
-            linewidth=1,
-            label=f"{outcome.label}: log loss {outcome.figures['log_loss']:.2f}",
-        )
-        axes.scatter(confidence, correct, 120 * counts / counts.sum(), color=colour(index))
+        axes.plot(confidence, correct, label=f"{label}: log loss {outcome.figures['log_loss']:.2f}", **line)
+        axes.scatter(confidence, correct, 120 * counts / counts.sum(), color=line["color"])
     axes.set(xlabel="stated probability", ylabel="share correct")
-    _add_legend(figure, *axes.get_legend_handles_labels())
+    add_legend(figure, *axes.get_legend_handles_labels())
     return figure
 
 
@@ -187,18 +206,33 @@ def _on_principal_axes(factors: Array) -> Array:
     return centred @ directions[:, :2]
 
 
-def _factor_map(plan: Plan, outcome: Outcome) -> Figure:
-    name = plan.config.systems[outcome.system].vectors[0]
-    folds = [
-        Rows.of(plan.chains.vectors(name, fold.training, fold.test, outcome.norm, ""), fold.test.utterances.keys).table(
-            "vectors"
-        )
-        for fold in outcome.row.folds
-    ]
-    # A fold whose training lacks a class has other axes, and is left off the map.
-    widest = max(fold.shape[1] for fold in folds)
-    kept = np.concatenate([np.full(len(fold), fold.shape[1] == widest) for fold in folds])
-    factors = np.vstack([fold for fold in folds if fold.shape[1] == widest])
+def _factor_means(factors: Factors) -> Figure:
+    means = factors.means
+    figure = new_figure(height=1.2 + 0.22 * min(len(means), 20))
+    axes = figure.subplots()
+    limit = np.nanmax(np.abs(means), initial=1e-9)
+    axes.pcolormesh(means, cmap="RdBu", vmin=-limit, vmax=limit)
+    size = min(8, 170 / len(means))
+    columns = np.arange(len(factors.axes)) + 0.5
+    axes.set_xticks(
+        columns, list(map(_short, factors.axes)), rotation=45, ha="right", rotation_mode="anchor", size=size
+    )
+    axes.set_yticks(np.arange(len(means)) + 0.5, list(map(_short, factors.classes)), size=size)
+    axes.set(ylim=(len(means), 0), xlabel="factor", ylabel="true class")
+    axes.tick_params(length=0)
+    if len(means) <= MAX_NUMBERED_CLASSES:
+        for row, column in np.argwhere(np.isfinite(means)):
+            mean = means[row, column]
+            ink = "white" if abs(mean) > 0.6 * limit else "black"
+            text = f"{mean:.2f}".replace("-", "−")
+            axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=ink, size=6.5, in_layout=False)
+    return figure
+
+
+def _factor_map(own: Factors) -> Figure:
+    outcome = own.outcome
+    kept = np.isfinite(own.vectors).all(axis=1)  # a fold whose training lacks a class is left off the map
+    factors = own.vectors[kept]
     step = math.ceil(len(factors) / MAX_POINTS)
     points = _on_principal_axes(factors)[::step]
     reference = outcome.reference[kept][::step]
@@ -206,9 +240,9 @@ def _factor_map(plan: Plan, outcome: Outcome) -> Figure:
     axes = figure.subplots()
     groups = [points[reference == index] for index in range(len(outcome.classes))]
     dots = [
-        axes.scatter(own[:, 0], own[:, 1], s=10, color=colour(i), alpha=0.8, linewidths=0)
-        for i, own in enumerate(groups)
+        axes.scatter(group[:, 0], group[:, 1], s=10, color=colour(i), alpha=0.8, linewidths=0)
+        for i, group in enumerate(groups)
     ]
     axes.set(xlabel="first axis", ylabel="second axis")
-    _add_legend(figure, dots, [_short(name) for name in outcome.classes])
+    add_legend(figure, dots, [_short(name) for name in outcome.classes])
     return figure

@@ -1,90 +1,71 @@
 """Writing every result file."""
 
-import base64
 import json
 import logging
-import sys
 from collections import defaultdict
-from contextlib import closing
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
 from emofactor.data.utterance import DIMENSIONS
 from emofactor.recipe import models, planning
 from emofactor.recipe.plan import Plan
-from emofactor.report import card, figures, provenance, rows
+from emofactor.report import card, factors, figures, papers, provenance, rows
 from emofactor.report.dimensions import DimensionSection
-from emofactor.report.figures import Plot
 from emofactor.report.outcome import PREFERRED, Outcome
-from emofactor.report.papers import PaperTables
+from emofactor.report.output import Files
 from emofactor.report.section import Section
-from emofactor.report.table import Table, markdown_text
+from emofactor.report.table import markdown_text
 from emofactor.run.list_files import is_edited
 from emofactor.run.stage_lists import StageLists
 from emofactor.stages import STAGES
 from emofactor.system.settings import SPEAKER_NORMS
-from emofactor.util.drawing import as_files
 from emofactor.util.errors import UserError
 from emofactor.util.progress import progress_bar
 from emofactor.util.text import csv_text, natural
-from emofactor.util.workers import Workers
+
+OPENING = ("headline", "changes", "legend", "undrawn")  # the paragraphs above the tables
 
 log = logging.getLogger(__name__)
 
 
-class Files:
-    def __init__(self, plan: Plan) -> None:
-        self.work = plan.work
-        self.written: list[Path] = []
-        self.undrawn: set[str] = set()
+def _write_section(files: Files, section: Section) -> None:
+    for outcome, record in section.records.items():
+        files.add(str(record["predictions"]), csv_text(outcome.predictions()))
+    for table in [*section.main_tables, section.differences_table]:
+        files.table(table)
+    for own in factors.drawn(section.factors):
+        files.table(own.table())
+    if section.all_groups_table.rows:
+        files.table(section.all_groups_table)
+    if section.suspects:
+        files.add(section.suspects.file, csv_text(section.suspects.lines()))
 
-    def add(self, name: str, content: str | bytes) -> None:
-        self.work.write(name, content.encode(errors="backslashreplace") if isinstance(content, str) else content)
-        self.written.append(self.work.root / name)
 
-    def table(self, table: Table) -> Table:
-        self.add(f"tables/{table.name}.csv", table.csv())
-        self.add(f"tables/{table.name}.tex", table.latex())
-        return table
+def _write_dimensions(files: Files, section: DimensionSection) -> DimensionSection:
+    for rated in section.rated:
+        files.add(rated.file, csv_text(rated.predictions()))
+    files.table(section.table)
+    return section
 
-    def figures(self, plots: list[Plot], nj: int) -> dict[str, list[dict[str, str]]]:
-        """By task, as the page shows them."""
-        shown = defaultdict(list)
-        workers = Workers(min(nj, len(plots)) if sys.platform == "linux" else 1, processes=True)  # never threads
-        with closing(workers), progress_bar("figures", len(plots)) as show:
-            drawn = workers.map(as_files, [plot.figure for plot in plots])
-            for done, (plot, (images, undrawn)) in enumerate(zip(plots, drawn, strict=True), 1):
-                self.undrawn |= undrawn
-                for kind, image in images.items():
-                    self.add(f"figures/{plot.name}.{kind}", image)
-                source = "data:image/svg+xml;base64," + base64.b64encode(images["svg"]).decode()
-                shown[plot.task].append({"caption": plot.caption, "source": source})
-                show(done)
-        return shown
 
-    def section(self, section: Section) -> None:
-        for outcome, record in section.records.items():
-            self.add(str(record["predictions"]), csv_text(outcome.predictions()))
-        for table in [*section.main_tables, section.differences_table]:
-            self.table(table)
-        if section.all_groups_table.rows:
-            self.table(section.all_groups_table)
-        if section.suspects:
-            self.add(section.suspects.file, csv_text(section.suspects.lines()))
-
-    def dimensions(self, section: DimensionSection) -> DimensionSection:
-        for rated in section.rated:
-            self.add(rated.file, csv_text(rated.predictions()))
-        self.table(section.table)
-        return section
+def _write_card(files: Files, plan: Plan, texts: dict[str, str]) -> None:
+    """A general model's files, with what the user changed."""
+    changes = plan.experiment.changes
+    for name, text in texts.items():
+        if name == "results.json":
+            files.record(name, json.loads(text) | provenance.of_run(plan))
+            continue
+        if name.endswith(".md") and changes:
+            text += f"\n{markdown_text(provenance.changes_note(changes))}\n"
+        if name == "RESULTS.md" and plan.edited_lists:
+            text += f"\n{provenance.edited_note('This model', plan.edited_lists)}\n"
+        files.add(name, text)
 
 
 def write_all(plan: Plan, nj: int = 1) -> list[Path]:
     """Returns the files, and the archives that they rest on."""
-    files = Files(plan)
+    files = Files(plan.work)
     experiment = plan.experiment
     if not plan.rows and not plan.general:
         raise UserError(f"the {experiment.name} recipe has nothing to score")
@@ -95,33 +76,33 @@ def write_all(plan: Plan, nj: int = 1) -> list[Path]:
     archives = [job.output for job in plan.jobs]
     files.written += [*archives, *models.publish(plan.work, archives)]
     if plan.general:
-        for name, text in card.files_of(plan, plan.general, nj).items():
-            if name == "RESULTS.md" and plan.edited_lists:
-                text += f"\n{provenance.edited_note('This model', plan.edited_lists)}\n"
-            files.add(name, text)
+        _write_card(files, plan, card.files_of(plan, plan.general, nj))
         return files.written
     labelled = [row for row in plan.rows if row.task.target != DIMENSIONS]
     by_task: dict[str, list[Outcome]] = {row.task.name: [] for row in labelled}
     for row in sorted(labelled, key=lambda row: SPEAKER_NORMS.index(row.norm)):
-        by_task[row.task.name].append(Outcome(row))
+        by_task[row.task.name].append(Outcome(plan, row))
     outcomes = {(task, o.system, o.norm): o for task, own in by_task.items() for o in own}
     sections = []
     with progress_bar("report", len(by_task) or 1) as show:
         for own in by_task.values():
             section = Section(plan, own, outcomes)
             sections.append(section)
-            files.section(section)
+            _write_section(files, section)
             show(len(sections))
         show(len(sections) or 1)
-    plots = [plot for own in by_task.values() for plot in figures.for_task(plan, own)]
+    colours = figures.system_colours(plan.config.systems)
+    plots = [plot for s in sections for plot in figures.for_task(list(s.records), factors.drawn(s.factors), colours)]
     rated = groupby((row for row in plan.rows if row.task.target == DIMENSIONS), key=lambda row: row.task.name)
-    dimensions = [files.dimensions(DimensionSection(plan, list(own))) for _, own in rated]
+    dimensions = [_write_dimensions(files, DimensionSection(plan, list(own))) for _, own in rated]
     plots += [plot for section in dimensions for plot in section.plots]
     page: dict[str, Any] = {
         "title": f"emofactor: {experiment.name}",
         "legend": rows.LEGEND if sections else "",
         "headline": _headline(plan, outcomes),
-        "paper_tables": [files.table(table) for table in PaperTables(plan, outcomes)],
+        "changes": provenance.changes_of_report(plan),
+        "colours": colours,
+        "paper_tables": [files.table(table) for table in papers.tables(plan, outcomes)],
         "figures": files.figures([*plots, *figures.for_papers(outcomes)], nj),
         "sections": sections,
         "dimension_tables": [section.table for section in dimensions],
@@ -137,19 +118,18 @@ def write_all(plan: Plan, nj: int = 1) -> list[Path]:
     }
     results = {
         "recipe": experiment.name,
+        **provenance.of_run(plan),
         "rows": [record for section in sections for record in section.records.values()],
         "dimensions": [record for section in dimensions for record in section.records],
         "baselines": [record for section in sections for record in section.baselines],
         "differences": [record for section in sections for record in section.differences],
+        "emotion_factors": [own.record() for section in sections for own in section.factors],
         "suspects": [section.suspects.record() for section in sections if section.suspects],
         "not_run": page["absent"],
         "versions": page["versions"],
     }
-    files.add("results.json", json.dumps(results, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
-    template = jinja2.Template(
-        Path(__file__).with_name("page.html").read_text(encoding="utf-8"), autoescape=True, trim_blocks=True
-    )
-    files.add("report.html", template.render(page))
+    files.record("results.json", results)
+    files.page("report.html", "page.html", page)
     files.add("RESULTS.md", _markdown(page))
     return files.written
 
@@ -193,7 +173,7 @@ def _markdown(page: dict[str, Any]) -> str:
     tables = [*page["paper_tables"], *(table for section in page["sections"] for table in section.main_tables)]
     parts = [
         f"# {page['title']}\n",
-        *(f"{markdown_text(text)}\n" for text in (page["headline"], page["legend"], page["undrawn"]) if text),
+        *(f"{markdown_text(text)}\n" for text in (page[name] for name in OPENING) if text),
     ]
     parts += [table.markdown() for table in tables + page["dimension_tables"]]
     for title, lines in (("Not run", page["absent"]), ("Data", page["credits"])):

@@ -9,7 +9,8 @@ import numpy as np
 from emofactor.data.selection import Selection
 from emofactor.evaluation import metrics
 from emofactor.evaluation.trials import Trials
-from emofactor.recipe.plan import Row
+from emofactor.recipe.changed import behind_row
+from emofactor.recipe.plan import Plan, Row
 from emofactor.stages.score import read_scores
 from emofactor.store import archive
 from emofactor.system.scores import Scores
@@ -30,8 +31,9 @@ def held_out(path: Path, tested: Selection) -> Scores:
 
 
 class Outcome:
-    def __init__(self, row: Row) -> None:
+    def __init__(self, plan: Plan, row: Row) -> None:
         self.row = row
+        self.changes = behind_row(plan, row)
         self.task = row.task
         self.system = row.system
         self.norm = row.norm

@@ -5,9 +5,12 @@ from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 
 from emofactor import __version__
+from emofactor.recipe.changed import behind_row
 from emofactor.recipe.corpora import Corpus
 from emofactor.recipe.plan import Plan, Row
 from emofactor.recipe.tasks import Task
+from emofactor.system.changes import Change, in_words
+from emofactor.util.arrays import Settings
 
 LIBRARIES = (
     "numpy",
@@ -84,6 +87,39 @@ def _notes_on_changes(plan: Plan, row: Row) -> list[str]:
 def edited_note(subject: str, commands: list[str]) -> str:
     lists = ", ".join(f"log/{command}.jobs" for command in commands)
     return f"{subject} rests on job lists that were edited, so its settings may not be the recipe's: {lists}."
+
+
+def changes_note(changes: list[Change]) -> str:
+    return f"Settings that differ from the defaults: {in_words(changes)}."
+
+
+def changes_of_report(plan: Plan) -> str:
+    """The changed settings, and those among them that did nothing."""
+    changes = plan.experiment.changes
+    if not changes:
+        return ""
+    used = {change.key for row in plan.rows for change in behind_row(plan, row)}
+    idle = [change.key for change in changes if change.key not in used]
+    if not idle:
+        return changes_note(changes)
+    note = f"{changes_note(changes)} No figure here rests on {', '.join(idle)}."
+    ready_made = any(corpus.model for corpus in plan.corpora.values())
+    if ready_made and any(key.startswith("background.") for key in idle):
+        note += " The background model was ready-made; to train one, give speech with --background."
+    return note
+
+
+def of_run(plan: Plan) -> Settings:
+    """What results.json says of the whole run, and `compare` reads."""
+    found = {name: corpus for name, corpus in plan.corpora.items() if not corpus.missing}
+    return {
+        "seed": plan.experiment.seed,
+        "changed_settings": {c.key: {"value": c.value, "default": c.default} for c in plan.experiment.changes},
+        "data": {
+            name: corpus.title if corpus.model else f"{corpus.title}, {len(corpus.utterances)} recordings"
+            for name, corpus in found.items()
+        },
+    }
 
 
 def trained_on(plan: Plan, row: Row) -> str:

@@ -6,7 +6,7 @@ from emofactor.evaluation import splits
 from emofactor.recipe.plan import Plan
 from emofactor.report import baselines, papers, provenance
 from emofactor.report.outcome import Outcome
-from emofactor.report.table import Table, with_interval
+from emofactor.report.table import CHANGED, Table, with_interval
 from emofactor.util.arrays import Settings
 
 FEW_SPLITS = 20
@@ -54,6 +54,7 @@ def record(plan: Plan, outcome: Outcome, outcomes: dict[tuple[str, str, str], Ou
         "uses_test_labels": outcome.norm == "enrolled" or outcome.task.unit == "oracle" or outcome.task.one_emotion,
         "synthetic": provenance.is_synthetic(plan, outcome.task),
         "notes": provenance.corpus_notes(plan, outcome.row),
+        "changed_settings": {change.key: change.value for change in outcome.changes},
         "seed": plan.experiment.seed,
     }
 
@@ -61,8 +62,8 @@ def record(plan: Plan, outcome: Outcome, outcomes: dict[tuple[str, str, str], Ou
 def task_table(plan: Plan, outcomes: list[Outcome], guesses: list[Settings]) -> Table:
     task = outcomes[0].task
     header = ["system", "speaker norm", "n", "accuracy (95% interval)", "mean recall", "precision", "macro F1"]
-    header += ["EER", "log loss", "paper"]
-    rows = [[o.system, o.norm, *_cells(o.figures | {"paper": _paper(o)})] for o in outcomes]
+    header += ["EER", "log loss", "settings", "paper"]
+    rows = [[o.system, o.norm, *_cells(o.figures | {"paper": _paper(o), "changed": o.changes})] for o in outcomes]
     rows += [[guess["baseline"], "", *_cells(guess)] for guess in guesses]
     notes = [f"Folds: {o.task.protocol}." for o in outcomes]
     if task.unit == "oracle":
@@ -70,6 +71,9 @@ def task_table(plan: Plan, outcomes: list[Outcome], guesses: list[Settings]) -> 
     if task.one_emotion:
         notes.append("The test labels chose the batches by design: in each, a speaker brings one emotion only.")
     notes.append(f"Precision and F1 are means over the classes; {baselines.NOTE}")
+    best = best_rows(outcomes) if len(outcomes) > 1 else []
+    remarks = [f"Highest accuracy: {'; '.join(o.label for o in best)}."] if best else []
+    remarks += [note for o in outcomes for note in provenance.corpus_notes(plan, o.row)]
     filled = [column for column in range(len(header)) if any(row[column] for row in rows)]
     return Table(
         name=task.name,
@@ -77,8 +81,16 @@ def task_table(plan: Plan, outcomes: list[Outcome], guesses: list[Settings]) -> 
         header=[header[column] for column in filled],
         rows=[[row[column] for column in filled] for row in rows],
         notes=list(dict.fromkeys(notes)),
-        remarks=list(dict.fromkeys(note for o in outcomes for note in provenance.corpus_notes(plan, o.row))),
+        remarks=list(dict.fromkeys(remarks)),
+        keys=2,
+        best=[outcomes.index(outcome) for outcome in best],
+        changed=[outcome.changes for outcome in outcomes],
     )
+
+
+def best_rows(outcomes: list[Outcome]) -> list[Outcome]:
+    highest = max(outcome.figures["accuracy"] for outcome in outcomes)
+    return [outcome for outcome in outcomes if outcome.figures["accuracy"] == highest]
 
 
 def _cells(figures: Settings) -> list[str]:
@@ -91,6 +103,7 @@ def _cells(figures: Settings) -> list[str]:
         cell("uar") + cell("spread", " ± {:.1f}"),
         *map(cell, ("macro_precision", "macro_f1", "eer")),
         cell("log_loss", "{:.2f}"),
+        f"changed {CHANGED}" if figures.get("changed") else "",
         cell("paper"),
     ]
 
@@ -110,10 +123,11 @@ def splits_table(outcomes: list[Outcome]) -> Table:
     )
     for outcome in outcomes:
         if reaches := _reaches_paper(outcome):
+            table.changed.append(outcome.changes)
             table.rows.append(
                 [
                     outcome.system,
-                    f"{outcome.figures['uar']:.1f} ± {outcome.figures['spread']:.1f}",
+                    f"{outcome.figures['uar']:.1f} ± {outcome.figures['spread']:.1f}{papers.mark_of(outcome)}",
                     f"{outcome.uar_by_fold.max():.1f}",
                     f"{_paper(outcome):.1f}",
                     f"{reaches['reached']} of {reaches['splits']}",
@@ -121,9 +135,7 @@ def splits_table(outcomes: list[Outcome]) -> Table:
                 ]
             )
     if len(task.folds) < FEW_SPLITS:
-        table.remarks.append(
-            f"More splits give a firmer estimate: 'tasks: {{{task.name}: {{repeats: 40}}}}' in a --config file."
-        )
+        table.remarks.append(f"More splits give a firmer estimate: --set tasks.{task.name}.repeats=40")
     return table
 
 
@@ -151,7 +163,8 @@ def _difference(row: Outcome, less: Outcome) -> Settings:
     }
 
 
-def differences_table(task: str, pairs: list[Settings]) -> Table:
+def differences_table(outcomes: list[Outcome], pairs: list[Settings]) -> Table:
+    task = outcomes[0].task.name
     return Table(
         name=f"{task}-differences",
         title=f"{task}: paired differences in accuracy",
@@ -161,4 +174,6 @@ def differences_table(task: str, pairs: list[Settings]) -> Table:
             "Two systems differ when the interval of their difference leaves out 0."
             " The intervals are not corrected for the number of pairs."
         ],
+        keys=2,
+        changed=[a.changes + [c for c in b.changes if c not in a.changes] for a, b in comparable(outcomes)],
     )

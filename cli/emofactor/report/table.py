@@ -2,20 +2,14 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
+from emofactor.report import latex
+from emofactor.system.changes import Change, in_words
 from emofactor.util.text import csv_text
 
-LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$", "−": "$-$"}
-LATEX |= {
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-    "†": r"\dag{}",
-}
-LATEX |= {character: "\\" + character for character in "&%$#_{}"}
+NO_FIGURE = "\N{EN DASH}"
+CHANGED = "‡"  # marks a figure that rests on changed settings
 
 
 @dataclass
@@ -27,41 +21,37 @@ class Table:
     notes: list[str] = field(default_factory=list)  # how to read it
     remarks: list[str] = field(default_factory=list)  # about this run; they stay out of a paper's caption
     links: dict[str, str] = field(default_factory=dict)  # cell -> address, on the page
+    keys: int = 1  # how many of the first columns name a row
+    best: list[int] = field(default_factory=list)  # the rows that the page marks
+    changed: list[list[Change]] = field(default_factory=list)  # the changed settings behind each row, from the first
+
+    @property
+    def all_notes(self) -> list[str]:
+        """The notes, after one that names the changed settings."""
+        changes = {change.key: change for own in self.changed for change in own}
+        if not changes:
+            return self.notes
+        is_marked = any(cell.endswith(CHANGED) for row in self.rows for cell in row)
+        lead = f"{CHANGED} Rests on changed settings" if is_marked else "With changed settings"
+        return [f"{lead}: {in_words(changes.values())}.", *self.notes]
 
     def markdown(self) -> str:
         cells = [[markdown_text(cell) for cell in row] for row in [self.header, *self.rows]]
         widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
         cells.insert(1, ["-" * width for width in widths])
         lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells]
-        notes = [f"- {markdown_text(note)}" for note in self.notes + self.remarks]
+        notes = [f"- {markdown_text(note)}" for note in self.all_notes + self.remarks]
         return "\n".join([f"## {markdown_text(self.title)}", "", *lines, "", *notes]).rstrip() + "\n"
 
     def csv(self) -> str:
-        return csv_text([self.header, *self.rows])
+        if not any(self.changed):
+            return csv_text([self.header, *self.rows])
+        changed = ["; ".join(change.assignment for change in own) for own in self.changed]
+        rows = [[*row, own] for row, own in zip_longest(self.rows, changed, fillvalue="")]
+        return csv_text([[*self.header, "changed settings"], *rows])
 
     def latex(self) -> str:
-        def text(value: str) -> str:
-            return "".join(LATEX.get(character, character) for character in value)
-
-        def line(row: list[str]) -> str:
-            return " & ".join(map(text, row)) + r" \\"
-
-        caption = text(" ".join([f"{self.title}.", *self.notes]))
-        alignment = "l" + "r" * (len(self.header) - 1)
-        lines = [
-            r"\begin{table}",
-            r"\centering",
-            rf"\caption{{{caption}}}",
-            rf"\begin{{tabular}}{{{alignment}}}",
-            r"\hline",
-            line(self.header),
-            r"\hline",
-            *map(line, self.rows),
-            r"\hline",
-            r"\end{tabular}",
-            r"\end{table}",
-        ]
-        return "\n".join(lines) + "\n"
+        return latex.table(self.title, self.all_notes, self.header, self.rows, self.keys)
 
 
 def markdown_text(text: str) -> str:

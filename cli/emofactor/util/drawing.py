@@ -1,5 +1,6 @@
 """The look of every plot, and its files."""
 
+import colorsys
 import io
 import warnings
 from functools import cache
@@ -7,6 +8,7 @@ from functools import cache
 import matplotlib
 import matplotlib_fontja  # noqa: F401  (registers IPAexGothic)
 from matplotlib import font_manager
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
@@ -39,7 +41,10 @@ matplotlib.rcParams.update(
 
 
 def colour(index: int) -> str:
-    return COLOURS[index % len(COLOURS)]
+    """After the palette come ever new hues, a golden angle apart."""
+    if index < len(COLOURS):
+        return COLOURS[index]
+    return to_hex(colorsys.hsv_to_rgb((0.76 + 0.382 * (index - len(COLOURS))) % 1, 0.75, 0.55 + 0.15 * (index % 2)))
 
 
 def new_figure(width: float = COLUMN_INCHES, height: float = 2.6) -> Figure:
