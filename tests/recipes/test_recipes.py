@@ -261,7 +261,7 @@ def test_crosslingual_runs_every_ordered_pair_and_leaves_each_corpus_out(run, st
     assert across["relative_loss"] == pytest.approx(100 * (1 - across["accuracy"] / within["accuracy"]))
     assert "german" in across["trained_on"]
     assert "german" not in rows["emodb4-to-ravdess4", "ef-gb", "pooled"]["trained_on"]
-    assert re.search(r"no corpus +\| 81.4", text)
+    assert re.search(r"Not run: .*iemocap4-to-emodb4 \(paper: 81.4\)", text)
     assert "Request IEMOCAP" in text
 
 
@@ -299,10 +299,10 @@ def test_more_splits_and_how_often_one_reaches_the_paper(run, tmp_path):
     assert not any("not the published" in path.read_text() for path in tmp_path.glob("work/tables/*.tex"))
 
 
-def test_a_missing_extra_is_a_marked_cell_by_default_and_an_error_by_name(run, study, tmp_path, monkeypatch):
+def test_a_missing_extra_is_named_below_the_table_by_default_and_an_error_by_name(run, study, tmp_path, monkeypatch):
     monkeypatch.setattr(Smile, "needs", ("no_such_module",))
     _, _, text = run("emodb", tasks=["emodb7"])
-    assert re.search(r"smile-elm200 +\| not installed +\| 83.2", text)
+    assert re.search(r"Not run: smile-elm200: .*needs the smile extra", text)
     with pytest.raises(UserError, match="smile-svm needs the smile extra"):
         study.run(tmp_path / "named", "smile-svm")
 

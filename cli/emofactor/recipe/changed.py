@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from emofactor.data.utterance import CLEAN
 from emofactor.system.changes import Change
+from emofactor.util.resources import PACKAGED_BACKGROUND
 
 if TYPE_CHECKING:
     from emofactor.recipe.plan import Plan, Row
@@ -36,7 +37,7 @@ def behind_system(
     config = plan.config
     representations = config.representations_of(system)
     on_background = any(entry.on_background for entry in representations)
-    trains_background = on_background and not plan.corpora[background].model
+    own_background = on_background and plan.corpora[background].model != str(PACKAGED_BACKGROUND)
     by_speaker = any(entry.by_speaker for entry in representations)
     used_entries = {
         "systems": [system],
@@ -53,9 +54,9 @@ def behind_system(
         "augmentation": augments,
         "general": False,
         "background": on_background,
-        "background.ubm": trains_background,
-        "background.hours": trains_background and not plan.experiment.sources[background]["path"],
-        "background.eigenvoices": trains_background and by_speaker,
+        "background.ubm": own_background,
+        "background.hours": own_background and not plan.experiment.sources[background]["path"],
+        "background.eigenvoices": own_background and by_speaker,
         "background.degraded": augments and by_speaker,
     }
 

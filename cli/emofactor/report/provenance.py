@@ -11,6 +11,7 @@ from emofactor.recipe.plan import Plan, Row
 from emofactor.recipe.tasks import Task
 from emofactor.system.changes import Change, in_words
 from emofactor.util.arrays import Settings
+from emofactor.util.resources import PACKAGED_BACKGROUND
 
 LIBRARIES = (
     "numpy",
@@ -103,9 +104,9 @@ def changes_of_report(plan: Plan) -> str:
     if not idle:
         return changes_note(changes)
     note = f"{changes_note(changes)} No figure here rests on {', '.join(idle)}."
-    ready_made = any(corpus.model for corpus in plan.corpora.values())
-    if ready_made and any(key.startswith("background.") for key in idle):
-        note += " The background model was ready-made; to train one, give speech with --background."
+    is_packaged = any(corpus.model == str(PACKAGED_BACKGROUND) for corpus in plan.corpora.values())
+    if is_packaged and any(key.startswith("background.") for key in idle):
+        note += " The background model is the packaged one; to train your own, give speech with --background."
     return note
 
 
