@@ -18,24 +18,26 @@ TEXT_HEIGHT = 560  # of 598, which leaves room for rules and gaps
 LINE_HEIGHT = 9.5  # in \footnotesize
 CAPTION_LINE_HEIGHT = 12
 GAP = 3  # on each side of a column
-WIDEST_CELL = 105  # longer text is wrapped
+CELL_LIMITS = (105, 80, 60, 45)  # longer text is wrapped, at the first of these with which a table fits
 # Upper bounds of the widths of letters in 8-point Computer Modern.
 LETTER_WIDTHS = {"il.,:;'": 2.4, " -fj": 2.9, "()rstI": 3.4, "cez": 3.8, "0123456789ago†‡": 4.3, "bdhknpquvxy_": 4.8}
 WIDEST_LETTER = 8.8
 USUAL_WIDE_LETTER = 7.1
 CAPTION_LETTERS = 65  # in a line
-LONG_WORD = 20  # letters; such a word may be broken
 
 
 def escaped(text: str) -> str:
     return "".join(ESCAPES.get(character, character) for character in text)
 
 
-def _breakable(text: str) -> str:
+def _breakable(text: str, limit: float = CELL_LIMITS[0]) -> str:
     """Escaped, with places to break long words such as paths and the keys of settings."""
 
     def word_of(word: str) -> str:
-        pieces = re.findall(r"[^./_=]{0,11}.", word) if len(word) > LONG_WORD else [word]
+        if _width(word) <= limit:
+            return escaped(word)
+        parts = re.findall(r"[^./_=-]*.", word)
+        pieces = [piece for part in parts for piece in (part if _width(part) > limit else [part])]
         return r"\allowbreak{}".join(map(escaped, pieces))
 
     return " ".join(map(word_of, text.split(" ")))
@@ -54,12 +56,13 @@ class Column:
     heading: str
     cells: list[str]
     left: bool  # its alignment
+    limit: int  # of its width
 
     def __post_init__(self) -> None:
         words = re.split(r"(?<= )|(?<=-to-)|(?<=\+)", self.heading)
         natural = max(map(_width, [*self.cells, *(word.strip() for word in words)]))
-        self.wraps = natural > WIDEST_CELL
-        self.width = min(natural, WIDEST_CELL)
+        self.wraps = natural > self.limit
+        self.width = min(natural, self.limit)
         self.heading_lines = [""]
         for word in words:
             if self.heading_lines[-1] and _width((self.heading_lines[-1] + word).strip()) > self.width:
@@ -72,7 +75,7 @@ class Column:
 
     @property
     def specification(self) -> str:
-        return f"p{{{WIDEST_CELL}pt}}" if self.wraps else self.side
+        return f"p{{{self.limit}pt}}" if self.wraps else self.side
 
     def head(self) -> str:
         if self.wraps or len(self.heading_lines) == 1:
@@ -82,13 +85,19 @@ class Column:
 
     def text(self, cell: str) -> str:
         return (
-            rf"\parbox[t]{{{WIDEST_CELL}pt}}{{\raggedright {_breakable(cell)}\strut}}" if self.wraps else escaped(cell)
+            rf"\parbox[t]{{{self.limit}pt}}{{\raggedright {_breakable(cell, self.limit)}\strut}}"
+            if self.wraps
+            else escaped(cell)
         )
 
     def lines_of(self, cell: str) -> int:
         """At most; a wrapped line may be a third empty."""
         width = _width(cell)
-        return math.ceil(1.5 * width / WIDEST_CELL) if width > WIDEST_CELL else 1
+        return math.ceil(1.5 * width / self.limit) if width > self.limit else 1
+
+
+def _block_width(block: list[Column]) -> float:
+    return sum(column.width + 2 * GAP for column in block)
 
 
 def _blocks(columns: list[Column], keys: int) -> list[list[Column]]:
@@ -101,8 +110,7 @@ def _blocks(columns: list[Column], keys: int) -> list[list[Column]]:
             units.append([column])
     blocks = [columns[:keys]]
     for unit in units:
-        width = sum(column.width + 2 * GAP for column in blocks[-1] + unit)
-        if width > TEXT_WIDTH and len(blocks[-1]) > keys:
+        if _block_width(blocks[-1] + unit) > TEXT_WIDTH and len(blocks[-1]) > keys:
             blocks.append(columns[:keys])
         blocks[-1] += unit
     return blocks
@@ -122,11 +130,15 @@ def _tabular(block: list[Column], rows: list[int]) -> list[str]:
 
 def table(title: str, notes: list[str], header: list[str], rows: list[list[str]], keys: int) -> str:
     """The first `keys` columns name a row."""
-    columns = [Column(heading, [row[i] for row in rows], left=i < keys) for i, heading in enumerate(header)]
+    for limit in CELL_LIMITS:
+        columns = [Column(heading, [row[i] for row in rows], i < keys, limit) for i, heading in enumerate(header)]
+        blocks = _blocks(columns, keys)
+        if max(map(_block_width, blocks)) <= TEXT_WIDTH:
+            break
     caption = " ".join([f"{title}.", *notes])
     pages: list[list[str]] = [[]]
     room: float = TEXT_HEIGHT - CAPTION_LINE_HEIGHT * math.ceil(len(caption) / CAPTION_LETTERS)
-    for block in _blocks(columns, keys):
+    for block in blocks:
         head_lines = max(max(len(c.heading_lines), c.lines_of(c.heading)) for c in block)
         head_height = LINE_HEIGHT * (head_lines + 1)
         room -= head_height
