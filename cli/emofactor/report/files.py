@@ -9,6 +9,7 @@ from typing import Any
 
 from emofactor.data.utterance import DIMENSIONS
 from emofactor.recipe import models, planning
+from emofactor.recipe.changed import behind_row
 from emofactor.recipe.plan import Plan
 from emofactor.report import card, factors, figures, papers, provenance, rows
 from emofactor.report.dimensions import DimensionSection
@@ -81,7 +82,7 @@ def write_all(plan: Plan, nj: int = 1) -> list[Path]:
     labelled = [row for row in plan.rows if row.task.target != DIMENSIONS]
     by_task: dict[str, list[Outcome]] = {row.task.name: [] for row in labelled}
     for row in sorted(labelled, key=lambda row: SPEAKER_NORMS.index(row.norm)):
-        by_task[row.task.name].append(Outcome(plan, row))
+        by_task[row.task.name].append(Outcome(row, behind_row(plan, row)))
     outcomes = {(task, o.system, o.norm): o for task, own in by_task.items() for o in own}
     sections = []
     with progress_bar("report", len(by_task) or 1) as show:

@@ -1,6 +1,6 @@
 """A row's predictions over all of its folds, and the figures that follow from them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -9,10 +9,10 @@ import numpy as np
 from emofactor.data.selection import Selection
 from emofactor.evaluation import metrics
 from emofactor.evaluation.trials import Trials
-from emofactor.recipe.changed import behind_row
-from emofactor.recipe.plan import Plan, Row
+from emofactor.recipe.plan import Row
 from emofactor.stages.score import read_scores
 from emofactor.store import archive
+from emofactor.system.changes import Change
 from emofactor.system.scores import Scores
 from emofactor.util.arrays import Array, Settings
 from emofactor.util.errors import UserError
@@ -31,9 +31,9 @@ def held_out(path: Path, tested: Selection) -> Scores:
 
 
 class Outcome:
-    def __init__(self, plan: Plan, row: Row) -> None:
+    def __init__(self, row: Row, changes: Iterable[Change] = ()) -> None:
         self.row = row
-        self.changes = behind_row(plan, row)
+        self.changes = list(changes)  # the changed settings that it rests on
         self.task = row.task
         self.system = row.system
         self.norm = row.norm
