@@ -55,8 +55,7 @@ def _write_card(files: Files, plan: Plan, texts: dict[str, str]) -> None:
     changes = plan.experiment.changes
     for name, text in texts.items():
         if name == "results.json":
-            files.record(name, json.loads(text) | provenance.of_run(plan))
-            continue
+            text = json.dumps(json.loads(text) | provenance.of_run(plan), indent=1, ensure_ascii=False) + "\n"
         if name.endswith(".md") and changes:
             text += f"\n{markdown_text(provenance.changes_note(changes))}\n"
         if name == "RESULTS.md" and plan.edited_lists:
