@@ -90,11 +90,14 @@ class Comparison:
         table = Table("settings", "Settings that differ", ["setting", *(group.name for group in self.groups)], rows)
         if shared:
             table.notes.append(f"Changed in all of them: {in_words(shared)}.")
-        used = {name for g in self.groups for key in filter(g.has, self.keys) for name in _changes_behind(g, key)}
         changed = {name for group in self.groups for name in group.runs[0].changes}
-        if idle := [name for name in self.first.settings if name in changed - used]:
+        if idle := [name for name in self.first.settings if name in changed.difference(self._used_changes())]:
             table.remarks.append(f"No row here rests on {', '.join(idle)}; see the top of each RESULTS.md.")
         return table
+
+    def _used_changes(self) -> list[str]:
+        behind = (_changes_behind(group, key) for group in self.groups for key in filter(group.has, self.keys))
+        return list(dict.fromkeys(name for changes in behind for name in changes))
 
     def _rows_table(self) -> Table:
         records = [self.first.runs[0].rows[key] for key in self.keys]
@@ -106,8 +109,8 @@ class Comparison:
             notes=list(dict.fromkeys(f"{record['task']}: {record['folds']}." for record in records)),
             keys=len(ROW_HEADER),
         )
-        if any(cell.endswith(CHANGED) for row in table.rows for cell in row):
-            table.notes.append(f"{CHANGED} Rests on changed settings.")
+        if used := self._used_changes():
+            table.notes.append(f"{CHANGED} Rests on changed settings: {', '.join(used)}.")
         if any(len(group.runs) > 1 for group in self.groups):
             table.notes.append("With several seeds: their mean ± standard deviation.")
         if any(record["synthetic"] for record in records):

@@ -108,7 +108,9 @@ def read(folders: list[Path]) -> list[Run]:
     for folder, place in zip(folders, places, strict=True):
         if places.count(place) > 1:
             raise UserError(f"{folder} is named twice")
-    shared = os.path.commonpath([place.parent for place in places])
+    shared = Path(os.path.commonpath([place.parent for place in places]))
+    if any(place.name[:1].isdigit() for place in places):  # rank/10 says more than 10
+        shared = shared.parent
     return [Run(folder, str(place.relative_to(shared))) for folder, place in zip(folders, places, strict=True)]
 
 
