@@ -3,7 +3,6 @@
 import csv
 import errno
 import itertools
-import json
 import re
 import shutil
 import statistics
@@ -178,19 +177,19 @@ def test_an_oracle_unit_ends_with_its_dialogue(corpora):
     assert {len(unit) for unit in units_of(sad, "context")} == {3, 4}
 
 
-def test_iemocap_recipe_runs_without_emodb_and_says_so_once(run, corpora, monkeypatch):
+def test_iemocap_recipe_does_without_emodb_for_one_reason(study, corpora, tmp_path, monkeypatch):
     def offline(*arguments):
         asked.append(arguments)
         raise OSError(errno.ENETUNREACH, "Network is unreachable")
 
     asked = []
     monkeypatch.setattr("emofactor.corpora.download.download", offline)
-    plan, rows, _ = run("iemocap", "ef-gb", at_hand=(), corpus=[str(corpora / "iemocap")])
+    options = {"corpus": [str(corpora / "iemocap")], "systems": ["ef-gb"], "background": [str(study.background)]}
+    plan = plan_of("iemocap", tmp_path, study.config, **options)
     assert len(asked) == 1
-    assert {task for task, *_ in rows} >= {"iemocap4", "iemocap4-oracle"}
-    not_run = json.loads((plan.work.root / "results.json").read_text(encoding="utf-8"))["not_run"]
-    (line,) = [line for line in not_run if "emodb" in line]
-    assert "iemocap4-to-emodb4, emodb4-to-iemocap4: EMO-DB is not at hand" in line
+    assert {row.task.name for row in plan.rows} >= {"iemocap4", "iemocap4-oracle"}
+    (reason,) = {plan.absent[task, ""] for task in ("emodb4", "iemocap4-to-emodb4", "emodb4-to-iemocap4")}
+    assert reason.startswith("EMO-DB is not at hand")
 
 
 def test_ravdess_counts_each_recording_once(corpora, tmp_path):
