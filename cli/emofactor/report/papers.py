@@ -71,7 +71,7 @@ class PaperTable:
         self.all_systems = spec["systems"]
         if plan.recipe.joins_languages and not spec["tasks"].startswith("lid"):
             self.all_systems = [system.replace("ivector", "twolevel") for system in self.all_systems]
-        known = dict.fromkeys([*plan.tasks.listed(), *(task for task, _, _ in outcomes)])
+        known = dict.fromkeys([*plan.tasks.listed(), *(task for task, _, _ in outcomes), *self._papers_tasks()])
         self.all_tasks = [task for task in known if re.fullmatch(spec["tasks"], task)]
 
         norm = "pooled" if self.is_first_paper else "none"
@@ -79,6 +79,21 @@ class PaperTable:
         self.ran = {(o.task.name, o.system): o for o in wanted if o and self._has_figure(o)}
         self.tasks = list(dict.fromkeys(task for task, _ in self.ran))
         self.systems = [name for name in self.all_systems if any(system == name for _, system in self.ran)]
+
+    def _papers_tasks(self) -> list[str]:
+        """The first paper's tasks on this recipe's corpora, even where another corpus stands in for one."""
+        tasks = (task for system in self.all_systems for task in _papers()["first"].get(system, ()))
+        return [task for task in tasks if all(name in self.plan.corpora for name in self._corpora_of(task))]
+
+    def _corpora_of(self, task: str) -> list[str]:
+        entries = (self.plan.config.tasks.get(side.partition("-")[0]) for side in task.split("-to-"))
+        return [entry.corpus for entry in entries if entry]
+
+    def _remedy(self, task: str) -> str:
+        corpora = (self.plan.corpora[name] for name in self._corpora_of(task) if name in self.plan.corpora)
+        lacking = " ".join(corpus.missing for corpus in corpora if corpus.missing)
+        needed = f", with {_test_side(task)}" if self.measure == "relative_loss" else ""
+        return self.plan.absent.get((task, "")) or lacking or f"add to --tasks{needed}"
 
     def _has_figure(self, outcome: Outcome) -> bool:
         return self.measure != "relative_loss" or relative_loss(outcome, self.outcomes) is not None
@@ -108,8 +123,7 @@ class PaperTable:
             figures = [paper_figure(task, system, self.measure) for system in self.systems]
             theirs = ", ".join(NO_FIGURE if figure is None else f"{figure:.1f}" for figure in figures)
             name = f"{task} (paper: {theirs})" if any(figures) else task
-            needed = f", with {_test_side(task)}" if self.measure == "relative_loss" else ""
-            by_remedy[absent.get((task, ""), f"add to --tasks{needed}")].append(name)
+            by_remedy[self._remedy(task)].append(name)
         parts = [f"{', '.join(dict.fromkeys(names))}: {remedy.rstrip('.')}." for remedy, names in by_remedy.items()]
         return " ".join(["Not run:", *parts]) if parts else ""
 
