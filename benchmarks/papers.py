@@ -1,7 +1,7 @@
 """The first paper's claims, over five seeds: benchmarks/run.sh papers [VARIANT...]
 
 It runs the crosslingual recipe on EMO-DB and CREMA-D, `pooled`, and prints the mean and standard deviation of each
-accuracy and of the losses across languages. The work directories stay in benchmarks/out/papers, for `emofactor compare`.
+accuracy and of the losses across languages. The work directories stay in benchmarks/out/papers.
 """
 
 import csv
