@@ -264,6 +264,17 @@ def test_crosslingual_runs_every_ordered_pair_and_leaves_each_corpus_out(run, st
     assert "Request IEMOCAP" in text
 
 
+@pytest.mark.parametrize(
+    ("at_hand", "given", "english"),
+    [(["iemocap", "CREMA-D"], "", "iemocap"), (["CREMA-D"], "", "cremad"), (["CREMA-D"], "ravdess", "ravdess")],
+)
+def test_crosslingual_takes_one_english_corpus_and_says_which(run, corpora, at_hand, given, english):
+    named = [f"{given}={corpora / given}"] if given else []
+    _, rows, text = run("crosslingual", "ef-jfa", ["emodb", "ravdess", *at_hand], corpus=named)
+    assert {task for task, *_ in rows if "-to-" in task} == {f"{english}4-to-emodb4", f"emodb4-to-{english}4"}
+    assert f"english is {english}" in text.lower().replace("-", "")
+
+
 def test_multilingual_trains_on_all_languages_and_tests_on_each(run, tmp_path):
     plan, rows, text = run(
         "multilingual", "ivector-crf,twolevel-crf,universal-crf", ("emodb", "ravdess", "commonvoice")
