@@ -1,7 +1,8 @@
-"""The first paper's claims, over five seeds: benchmarks/run.sh papers [VARIANT...]
+"""The first paper's claims: benchmarks/run.sh papers [VARIANT...]
 
-It runs the crosslingual recipe on EMO-DB and CREMA-D, `pooled`, and prints the mean and standard deviation of each
-accuracy and of the losses across languages. The work directories stay in benchmarks/out/papers.
+It runs the crosslingual recipe on EMO-DB and CREMA-D, `pooled`, and prints each accuracy and the losses across
+languages. Two variants have the mean and standard deviation of five seeds. The others have seed 0; for their paired
+differences, give `emofactor compare` their work directories in benchmarks/out/papers, after that of `default`.
 """
 
 import csv
@@ -17,7 +18,7 @@ from emofactor.corpora import librispeech, ravdess
 from measure import EMOFACTOR, OUT, corpus
 
 FOLDER = OUT / "papers"
-SEEDS = range(5)
+SEEDS = {"default": 5, "background": 5}
 WITHIN = ["emodb7", "emodb4", "cremad4"]
 ACROSS = {"cremad4-to-emodb4": "emodb4", "emodb4-to-cremad4": "cremad4"}  # and the task that its loss is against
 ONLY_POOLED = ["--set", "systems.ef-gb.speaker_norms=pooled", "--set", "systems.ef-gb.calibration_folds=0"]
@@ -53,17 +54,21 @@ def accuracies(variant: str, seed: int) -> dict[str, dict[str, float]]:
     return found
 
 
+def summary(by_seed: np.ndarray) -> str:
+    return f"{by_seed.mean():.1f}" + (f" ± {by_seed.std(ddof=1):.1f}" if len(by_seed) > 1 else "")
+
+
 def main(variants: list[str]) -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
     if not (FOLDER / "background.csv").exists():
         write_background(FOLDER / "background.csv")
     print("variant, system:", *WITHIN, *ACROSS, *(f"loss of {task}" for task in ACROSS), sep=" | ")
     for variant in variants:
-        runs = [accuracies(variant, seed) for seed in reversed(SEEDS)]  # seed 0 stays
+        runs = [accuracies(variant, seed) for seed in reversed(range(SEEDS.get(variant, 1)))]  # seed 0 stays
         for system in runs[0]:
             figures = {task: np.array([run[system][task] for run in runs]) for task in [*WITHIN, *ACROSS]}
             losses = [100 * (1 - figures[task] / figures[within]) for task, within in ACROSS.items()]
-            cells = (f"{own.mean():.1f} ± {own.std(ddof=1):.1f}" for own in [*figures.values(), *losses])
+            cells = map(summary, [*figures.values(), *losses])
             print(f"{variant}, {system}:", *cells, sep=" | ", flush=True)
 
 

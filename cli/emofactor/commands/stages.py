@@ -83,6 +83,10 @@ def _run_alone(name: str, files: tuple[Path, ...], options: dict[str, Any], nj: 
     job = job_of(name, list(files), options)
     job.check_inputs()
     job.check_output()
+    if name == "train-emotion-space" and job.neutral not in job.selection(labelled=True).column("emotion"):
+        click.echo(
+            f"warning: no class is '{job.neutral}', so eqs. 8 and 9 are skipped; name it with --neutral", err=True
+        )
     with (
         ThreadPoolExecutor(1) as spare,
         closing(workers_for([job], nj, cluster, job.output.parent, alone=True)) as workers,

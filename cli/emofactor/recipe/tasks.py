@@ -107,7 +107,8 @@ class Tasks:
                 "as given" if given else f"the first at hand of {titles}"
             )
             corpus.notes = [*dict.fromkeys([*corpus.notes, note])]
-        return [name for name in names if chosen and name not in chosen]
+        first_choice_is_missing = bool(self.corpora[names[0]].missing)  # the report then says how to get it
+        return [name for name in names[first_choice_is_missing:] if chosen and name not in chosen]
 
     def listed(self) -> dict[str, list[str]]:
         """The recipe's tasks, at hand or not, with their default systems."""
