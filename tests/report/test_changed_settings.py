@@ -11,7 +11,7 @@ from emofactor.recipe.changed import behind_row
 from emofactor.report import provenance
 from emofactor.store import archive
 from emofactor.system import changes, settings
-from helpers import plan_of, results, run_here, say
+from helpers import here, plan_of, results, run_here, say
 
 LETTERS = {"angry": "W", "happy": "F", "neutral": "N", "sad": "T"}
 ASSIGNMENTS = ["background.ubm.mixtures=8", "background.eigenvoices.rank=3", "backends.svm.cost=2", "corpus_folders="]
@@ -70,6 +70,13 @@ def test_a_row_names_only_what_it_rests_on(work):
 @pytest.mark.parametrize("name", ["RESULTS.md", "report.html", "tables/first-table-2-intra.tex", "tables/emodb4.csv"])
 def test_every_kind_of_result_names_them(work, name):
     assert "background.eigenvoices.rank=3" in (work / name).read_text().replace(r"\allowbreak{}", "")
+
+
+def test_a_saved_model_names_them(work, capfd):
+    here("info", work / "models/ef-gb.h5")
+    (line,) = [line for line in capfd.readouterr().out.splitlines() if "differ from the defaults" in line]
+    assert "background.eigenvoices.rank=3 (default 50)" in line
+    assert "svm" not in line
 
 
 def test_a_papers_table_holds_what_ran_and_marks_it(work):

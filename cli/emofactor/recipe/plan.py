@@ -10,6 +10,7 @@ from emofactor.data.utterance import CLEAN, CONDITIONS, DIMENSIONS
 from emofactor.models.ridge import MAX_DIRECT
 from emofactor.recipe import corpora, definition, folds
 from emofactor.recipe.chains import ONCE, Chains, Training
+from emofactor.recipe.changed import behind_system
 from emofactor.recipe.experiment import BACKGROUND, Experiment
 from emofactor.recipe.general import General
 from emofactor.recipe.graph import Graph, Listed
@@ -343,6 +344,6 @@ class Plan:
         notes = [note for corpus in trained if corpus.synthetic for note in corpus.notes]
         output = self.graph.folder / FINAL / f"{system}.h5"
         titles = [corpus.title for corpus in trained]
-        return self.graph.add(
-            "make-model", dict.fromkeys(filter(None, inputs)), output, name=system, corpus=titles, note=notes
-        )
+        changes = behind_system(self, system, list(corpus_names), final.background, augments=True, tasks=[])
+        about: Settings = {"name": system, "corpus": titles, "note": notes, "changed": list(map(str, changes))}
+        return self.graph.add("make-model", dict.fromkeys(filter(None, inputs)), output, **about)

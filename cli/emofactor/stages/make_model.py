@@ -22,6 +22,8 @@ def facts(job: Job) -> Settings:
         "trained_on": list(job.options.get("corpus", ())),
         "notes": list(job.options.get("note", ())),
     }
+    if "changed" in job.options:
+        about["changed_settings"] = list(job.options["changed"])
     return {"about": about}
 
 

@@ -48,6 +48,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "name": {"help": "The system's name.  [default: the file's]"},
     "corpus": {"multiple": True, "help": "The title of a corpus that it was trained on."},
     "note": {"multiple": True, "help": "What predict should warn that it was trained on."},
+    "changed": {"multiple": True, "help": "A setting that differs from the defaults, for `info` to name."},
 }
 TAKES = {
     "extract-features": "features allow-pipes utterances seed config",
@@ -63,7 +64,7 @@ TAKES = {
     "score": "neutral data utterances config",
     "calibrate": "target neutral utterances config",
     "apply-factors": "speaker-norm neutral utterances config",
-    "make-model": "name corpus note",
+    "make-model": "name corpus note changed",
 }
 
 
