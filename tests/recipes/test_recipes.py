@@ -206,7 +206,7 @@ def test_iemocap_recipe_with_every_default_system(run):
     ratings = {u.dimensions for u in plan.corpora["iemocap"].utterances}
     assert ratings == {(("valence", 2.5), ("arousal", 2.0), ("dominance", 3.5))}
     assert "## iemocap4-dimensions" in text
-    assert len({system for _, system, _ in rows}) == 19
+    assert len({system for _, system, _ in rows}) == 20
     assert [
         rows[f"iemocap4{suffix}", "ef-gb", "pooled"]["n"]
         for suffix in ("", "-oracle", "-context", "-impro", "-script-oracle")

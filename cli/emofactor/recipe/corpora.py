@@ -2,9 +2,11 @@
 
 import logging
 import os
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from emofactor.corpora import background, checks, custom, locate
 from emofactor.corpora.published import read as read_published
@@ -230,9 +232,13 @@ def examine(name: str, reader: str, listing: Listing, nj: int, work: WorkDir | N
 def load(experiment: Experiment, work: WorkDir, nj: int) -> dict[str, Corpus]:
     corpora = {}
     errors = []
+    choices = [_choose(language, names, experiment, work) for language, names in experiment.recipe.one_of.items()]
     for name in experiment.sources:
+        if any(name in choice.passed_over for choice in choices):
+            continue
         try:
             corpora[name] = _load_one(name, experiment, work, nj)
+            corpora[name].notes += [choice.note for choice in choices if choice.chosen == [name]]
         except UserError as error:
             errors.append(str(error))
     if errors:
@@ -245,6 +251,27 @@ def load(experiment: Experiment, work: WorkDir, nj: int) -> dict[str, Corpus]:
             )
     _check_backgrounds(corpora, experiment)
     return corpora
+
+
+class Choice(NamedTuple):
+    """Among the corpora that may stand for one language."""
+
+    chosen: list[str]
+    passed_over: list[str]
+    note: str
+
+
+def _choose(language: str, names: tuple[str, ...], experiment: Experiment, work: WorkDir) -> Choice:
+    """Those that the user names, by --corpus or in --tasks; or else the first at hand."""
+    at_hand = [name for name in names if not (work.recall(f"source-{name}") or {}).get("missing")]
+    in_tasks = re.findall("[a-z_]+", " ".join(experiment.named_tasks))
+    named = [name for name in names if experiment.sources[name]["path"] or name in in_tasks]
+    chosen = named or at_hand[:1] or list(names)
+    # A missing first choice stays, so that the report says how to get it.
+    passed_over = [name for name in names if name not in chosen and (name in at_hand or name != names[0])]
+    titles = {name: experiment.config.corpora[name].title for name in names}
+    reason = "as you asked" if named else f"the first at hand of {', '.join(titles.values())}"
+    return Choice(chosen, passed_over, f"{language.capitalize()} is {titles[chosen[0]]}, {reason}")
 
 
 def _load_one(name: str, experiment: Experiment, work: WorkDir, nj: int) -> Corpus:

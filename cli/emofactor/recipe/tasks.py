@@ -77,10 +77,6 @@ class Tasks:
         for name, suffix in product(emotional, ("4", "4-split")):
             like = self.definitions[OWN_TASKS + suffix]
             self.definitions.setdefault(name + suffix, like.model_copy(update={"corpus": name}))
-        passed_over = {
-            name for language, names in experiment.recipe.one_of.items() for name in self._choose(language, names)
-        }
-        emotional = [name for name in emotional if name not in passed_over]
         self.at_hand = [name for name in emotional if not corpora[name].missing]
         self.each = {name: SHARED_EMOTION_TASKS.get(name, f"{name}4") for name in emotional}
         recipe = experiment.recipe
@@ -95,20 +91,6 @@ class Tasks:
                 f"the {experiment.name} recipe needs corpora of two languages;"
                 " a corpus of your own needs a language column"
             )
-
-    def _choose(self, language: str, names: tuple[str, ...]) -> list[str]:
-        """Notes which of these corpora stands for the language. Returns those that the default tasks leave out."""
-        given = [name for name in names if self.experiment.sources[name]["path"]]
-        chosen = given or [name for name in names if not self.corpora[name].missing][:1]
-        if len(chosen) == 1:
-            titles = ", else ".join(self.corpora[name].title for name in names)
-            corpus = self.corpora[chosen[0]]
-            note = f"{language.capitalize()} is {corpus.title}, " + (
-                "as given" if given else f"the first at hand of {titles}"
-            )
-            corpus.notes = [*dict.fromkeys([*corpus.notes, note])]
-        first_choice_is_missing = bool(self.corpora[names[0]].missing)  # the report then says how to get it
-        return [name for name in names[first_choice_is_missing:] if chosen and name not in chosen]
 
     def listed(self) -> dict[str, list[str]]:
         """The recipe's tasks, at hand or not, with their default systems."""
