@@ -119,3 +119,8 @@ def test_set_comes_after_the_file_and_each_keeps_its_own_folder(tmp_path):
 def test_mistakes_in_set_are_named(assignment, message):
     with pytest.raises(UserError, match=message):
         assigned(assignment)
+
+
+def test_the_switches_of_the_first_papers_claims_can_be_set(tmp_path):
+    changed = settings.with_assignments(settings.load(), ["features.sdc67.uncut=true"], tmp_path)
+    assert changed.features["sdc67"].takes_pauses() and not settings.load().features["sdc67"].takes_pauses()

@@ -1,15 +1,15 @@
 """Mel cepstra with shifted deltas: the 67 features of the first paper and the 112 of the second."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Annotated, ClassVar, Self
 
 import numpy as np
-from pydantic import Field, model_serializer, model_validator
+from pydantic import Field, model_validator
 
 from emofactor.audio import RATE
 from emofactor.features import FrontEnd
 from emofactor.features.spectra import EPSILON, HOP, cosine_basis, powers
-from emofactor.util.arrays import Array, Settings
+from emofactor.util.arrays import Array
 from emofactor.util.component import Amount, Integer, Share
 from emofactor.util.kernels import kernel
 
@@ -28,11 +28,6 @@ class Cepstra(FrontEnd):
     delta_blocks: Annotated[Integer, Field(ge=0, le=20)]
     mean_normalisation: bool = False
     uncut: bool = False
-
-    @model_serializer(mode="wrap")
-    def _without_unused_switches(self, dump: Callable[[Self], Settings]) -> Settings:
-        """Archives are matched by these settings, and those of earlier releases have no switches."""
-        return {name: value for name, value in dump(self).items() if value is not False}
 
     @model_validator(mode="after")
     def _sizes_fit(self) -> Self:

@@ -18,6 +18,7 @@ from emofactor.data.scan import scan
 from emofactor.data.selection import Selection
 from emofactor.data.utterance import Utterance
 from emofactor.recipe.experiment import BACKGROUND, OWN_READER, TEST, Experiment, is_background
+from emofactor.stages.inputs import FEATURES, first_difference
 from emofactor.store import archive
 from emofactor.store.rows import NO_AUDIO
 from emofactor.store.workdir import WorkDir
@@ -322,8 +323,8 @@ def _trained_on(corpus: Corpus, path: str, experiment: Experiment) -> Array:
     header, tree = archive.read(Path(path), "eigenvoices")
     wanted = experiment.config.background
     (mixtures, _, rank) = tree["eigenvoices"].shape
-    same_features = header.settings["feature_settings"] == experiment.config.features[wanted.features].model_dump()
-    if not same_features or (mixtures, rank) != (wanted.ubm.mixtures, wanted.eigenvoices.rank):
+    features = experiment.config.features[wanted.features].model_dump()
+    if first_difference(header.settings[FEATURES], features) or (mixtures, rank) != (wanted.ubm.mixtures, wanted.eigenvoices.rank):
         raise UserError(
             f"{corpus.title} has other features or sizes ({mixtures} Gaussians, rank {rank}) than the settings ask for;"
             " use the settings that made it, or give speech to train on with --background"

@@ -72,11 +72,15 @@ def same_features(first: Path, first_settings: Settings, second: Path, second_se
     """An archive of a user's own program may not say what its features are."""
     ours = first_settings.get(FEATURES)
     theirs = second_settings.get(FEATURES)
-    if ours and theirs and ours != theirs:
-        name = next(name for name in ours | theirs if ours.get(name) != theirs.get(name))
+    if ours and theirs and (name := first_difference(ours, theirs)):
         raise UserError(
             f"{first} and {second} are of different features: {name} is {ours.get(name)} and {theirs.get(name)}"
         )
+
+
+def first_difference(ours: Settings, theirs: Settings) -> str:
+    """The name of a setting that differs, if any. One that an earlier release did not have was off."""
+    return next((name for name in ours | theirs if ours.get(name, False) != theirs.get(name, False)), "")
 
 
 def audio_of(rows: Rows, *inherited: Array) -> Array:
