@@ -324,7 +324,8 @@ def _trained_on(corpus: Corpus, path: str, experiment: Experiment) -> Array:
     wanted = experiment.config.background
     (mixtures, _, rank) = tree["eigenvoices"].shape
     features = experiment.config.features[wanted.features].model_dump()
-    if first_difference(header.settings[FEATURES], features) or (mixtures, rank) != (wanted.ubm.mixtures, wanted.eigenvoices.rank):
+    same_sizes = (mixtures, rank) == (wanted.ubm.mixtures, wanted.eigenvoices.rank)
+    if first_difference(header.settings[FEATURES], features) or not same_sizes:
         raise UserError(
             f"{corpus.title} has other features or sizes ({mixtures} Gaussians, rank {rank}) than the settings ask for;"
             " use the settings that made it, or give speech to train on with --background"

@@ -7,7 +7,7 @@ import numpy as np
 
 from emofactor.models.speaker_norm import NOBODY, Speakers
 from emofactor.stages.context import Context, Product
-from emofactor.stages.inputs import same_features
+from emofactor.stages.inputs import first_difference, same_features
 from emofactor.stages.job import Job
 from emofactor.store import archive
 from emofactor.store.rows import Rows
@@ -81,9 +81,11 @@ def _check_vectors(backend: Path, expected: list[Settings], parts: list[Rows]) -
         raise UserError(f"{backend} takes {len(expected)} file(s) of vectors, not {given}")
     for part, wanted in zip(parts, expected, strict=True):
         same_features(backend, wanted, part.source, part.settings)
-        found = part.settings | {"width": part.shapes.get("vectors", [0])[0]}
+        found: Settings = part.settings | {"width": part.shapes.get("vectors", [0])[0]}
         for name in ("width", "representation", "model", "speaker_norm"):
-            if name in found and name in wanted and found[name] != wanted[name]:
+            if name not in found or name not in wanted:
+                continue
+            if first_difference(found[name], wanted[name]) if name == "representation" else found[name] != wanted[name]:
                 raise UserError(f"{backend} was trained on other vectors than {part.source}: their {name} differs")
 
 
