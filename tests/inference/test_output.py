@@ -16,6 +16,7 @@ from emofactor import UserError, load_model
 from emofactor.corpora.demo import speak
 from emofactor.data.utterance import Utterance
 from emofactor.inference import inputs, output
+from emofactor.inference.layout import Layout
 from helpers import STORED, emofactor
 
 MODEL = STORED / "v1/model-light.h5"
@@ -28,10 +29,22 @@ def clip(tmp_path):
     return tmp_path / "a.wav"
 
 
+def render(records, emotions, form):
+    headings = [name for name, _ in records[0].get("columns", ())]
+    text = io.StringIO()
+    with output.record_writer(form, Layout(records[0], list(emotions), (), headings), text.write) as write:
+        for record in records:
+            write(record)
+    return text.getvalue()
+
+
 def rendered(records, emotions=("sad", "calm")):
-    """The cells of the CSV, which the table must have too."""
-    rows = list(csv.reader(io.StringIO(output.render(records, list(emotions), "csv"))))
-    assert [line.split() for line in output.render(records, list(emotions), "table").splitlines()] == [
+    """The cells of the CSV, which the table must have too. Only the CSV has an error column that is empty."""
+    rows = list(csv.reader(io.StringIO(render(records, emotions, "csv"))))
+    assert rows[0][-1] == "error"
+    if not any("error" in record for record in records):
+        rows = [row[:-1] for row in rows]
+    assert [line.split() for line in render(records, emotions, "table").splitlines()] == [
         list(filter(None, row)) for row in rows
     ]
     return rows
@@ -43,9 +56,7 @@ def test_a_tables_columns_are_neither_lost_nor_doubled():
     names = ["input_input_Emotion", "input_emotion", "input_sad", "input_error", "language"]
     cells = ["calm", "x", "-0.5", "none", "de"]
     assert rendered(records) == [["path", "emotion", "sad", "calm", *names], ["a.wav", "sad", "0.75", "0.25", *cells]]
-    assert json.loads(output.render(records, ["sad", "calm"], "json")) == [
-        RECORD | dict(zip(names, cells, strict=True))
-    ]
+    assert json.loads(render(records, ["sad", "calm"], "json")) == [RECORD | dict(zip(names, cells, strict=True))]
 
 
 def test_a_class_named_like_a_field_has_a_column_of_its_own():
@@ -64,9 +75,12 @@ def test_familiarity_and_a_row_for_each_channel():
         ["path", "channel", "emotion", "familiarity", "sad", "calm"],
         ["a.wav", "2", "sad", "0.25", "0.75", "0.25"],
     ]
-    output.raise_failures([[left, right]])
-    with pytest.raises(UserError, match=r"^1 of 3 got no emotion, and 1 of 3 got no emotion on a channel"):
-        output.raise_failures([[left, right], [{"error": "a"}, {"error": "b"}], [left, {"error": "c"}]])
+    tally = output.Tally()
+    tally.add([left, right])
+    tally.raise_failures()
+    tally.add([{"error": "a"}])
+    with pytest.raises(UserError, match=r"^1 of 2 got no emotion:\n  a$"):
+        tally.raise_failures()
 
 
 def test_predict_keeps_each_row_in_its_place(clip, tmp_path):

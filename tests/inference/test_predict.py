@@ -84,7 +84,7 @@ def test_files_are_independent_and_a_bad_one_stops_no_other(work, tmp_path):
         ).stdout
     )
     assert alone.keys() == {"path", "emotion", "familiarity", "probabilities"}
-    assert [row.keys() == {"path", "error"} for row in mixed] == [False, True, False, True] + [False] * 12
+    assert [row.keys() == {"path", "error", "code"} for row in mixed] == [False, True, False, True] + [False] * 12
     assert mixed[2] == alone
 
 

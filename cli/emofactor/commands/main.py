@@ -23,11 +23,13 @@ from emofactor.commands import (
     stages,
     validate,
 )
+from emofactor.commands.printing import INTERRUPTED
 from emofactor.util.errors import UserError
 from emofactor.util.workers import end_unless
 
 M_TRIM_THRESHOLD = -1
 M_MMAP_THRESHOLD = -3
+STARTING_AFRESH = {"predict", "enroll", "evaluate", "adapt", "compare", "info", "export", "validate"}
 ONE_THREAD = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
@@ -102,8 +104,10 @@ def main() -> None:
         error.show()
         sys.exit(error.exit_code)
     except click.Abort:
-        click.echo("interrupted; finished work is kept, and the same command goes on from there", err=True)
-        sys.exit(130)
+        keeps_work = STARTING_AFRESH.isdisjoint(sys.argv[1:2])
+        kept = "; finished work is kept, and the same command goes on from there" if keeps_work else ""
+        click.echo(f"interrupted{kept}", err=True)
+        sys.exit(INTERRUPTED)
     except (UserError, OSError) as error:
         click.echo(f"error: {error}", err=True)
         sys.exit(1)

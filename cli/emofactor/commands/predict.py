@@ -1,12 +1,13 @@
 """`predict` and `enroll`."""
 
 import os
+from contextlib import closing
 from pathlib import Path
 
 import click
 
 from emofactor.commands.common import FILE, nj_option, pipes_option
-from emofactor.commands.printing import print_result
+from emofactor.commands.printing import INTERRUPTED, print_result
 from emofactor.data.listing import Rejected
 from emofactor.data.utterance import Utterance
 from emofactor.store.atomic import refuse_existing
@@ -21,6 +22,7 @@ adaptive_option = click.option(
     is_flag=True,
     help="Estimate source and speaker factors from all of the recordings. A speaker column helps, but is optional.",
 )
+FORMATS = ("table", "csv", "json", "jsonl")
 HINTED_BATCH = 10  # recordings
 
 
@@ -54,7 +56,7 @@ column_option = click.option(
 @click.option("--profile", "profile_path", type=FILE, help="The speaker's profile, from 'emofactor enroll'.")
 @click.option("--timeline", is_flag=True, help="One row for each segment: one speaker's continuous speech.")
 @adaptive_option
-@click.option("--format", "form", type=click.Choice(["table", "csv", "json"], case_sensitive=False), default="table")
+@click.option("--format", "form", type=click.Choice(FORMATS, case_sensitive=False), default="table")
 @click.option("--labels", type=NEW_FILE, help="Also write one recording's timeline as Audacity labels.")
 @click.option("--rttm", type=NEW_FILE, help="Also write who speaks when in one recording, as RTTM.")
 @click.option("--plot", type=NEW_FILE, help="Also draw one recording's timeline: FILE.png, .svg or .pdf.")
@@ -84,7 +86,7 @@ def predict(
     """
     from emofactor.inference import inputs, output
     from emofactor.inference.model import Model
-    from emofactor.inference.records import records_of
+    from emofactor.inference.records import Request
 
     entries = [entry for argument in audio for entry in inputs.expand(argument, allow_pipes, renaming, channel)]
     if (labels or rttm or plot) and (not timeline or len(entries) > 1):
@@ -108,14 +110,28 @@ def predict(
     for note in model.settings["notes"]:
         click.echo(f"warning: this model was trained on {note}", err=True)
 
-    by_entry = records_of(model, entries, profile, timeline, adaptive, nj)
-    records = [record for found in by_entry for record in found]
-    print_result(output.render(records, model.emotions, form, model.dimensions))
+    model.fetch(timeline)
+    request = Request(model, entries, profile, timeline, adaptive)
+    writer = output.record_writer(form, request.layout(), print_result)
+    tally = output.Tally()
+    try:
+        with (
+            closing(request.records(nj)) as by_entry,
+            writer as write,
+        ):
+            for records in by_entry:
+                for record in records:
+                    write(record)
+                tally.add(records)
+    except KeyboardInterrupt:
+        basis = ", with factors from these alone" if adaptive and tally.done else ""
+        click.echo(f"interrupted; the first {tally.done} of {len(entries)} recordings are printed{basis}", err=True)
+        raise click.exceptions.Exit(INTERRUPTED) from None
     if len(entries) >= HINTED_BATCH and not adaptive and not profile and model.emotions and model.system.factors:
         click.echo(
             "note: each recording was scored alone. If they share a source, --adaptive is more accurate", err=True
         )
-    output.raise_failures(by_entry)
+    tally.raise_failures()
     if labels:
         output.write_labels(labels, records)
     if rttm:

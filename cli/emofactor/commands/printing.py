@@ -4,6 +4,8 @@ import sys
 
 from emofactor.util.errors import UserError
 
+INTERRUPTED = 130  # the exit status after Ctrl-C
+
 
 def print_result(text: str) -> None:
     """As UTF-8, with no line end added. Unbuffered, Python's own streams lose what a short write leaves over."""

@@ -10,13 +10,13 @@ from emofactor.inference import batch
 from emofactor.inference.batch import Opener, Result
 from emofactor.inference.embedding import NoSpeechError
 from emofactor.inference.model import Model
-from emofactor.inference.recording import opened
 from emofactor.util.errors import raise_all
 
 
-def scored(model: Model, recordings: Sequence[Utterance], nj: int, opener: Opener = opened) -> list[Result]:
+def scored(model: Model, recordings: Sequence[Utterance], nj: int, opener: Opener | None = None) -> list[Result]:
     """A recording without speech is a wrong answer. One that cannot be read leaves no figure to give."""
-    results = batch.score_all(model, recordings, nj, opener=opener)
+    model.fetch()
+    results = list(batch.score_each(model, recordings, nj, reading=batch.Reading(opener=opener)))
     problems = [str(own.error) for own in results if own.error and not isinstance(own.error, NoSpeechError)]
     problems += [
         f"{own.utterance.where}: its channels carry different people; say in a channel column whose label this is"

@@ -9,6 +9,7 @@ from emofactor.data import copies, datadir
 from emofactor.data.files import audio_files, passed_over
 from emofactor.data.listing import Listing, Rejected
 from emofactor.data.utterance import Utterance
+from emofactor.inference import batch
 from emofactor.tables import dimensions, sheets, table
 from emofactor.tables.columns import Renaming, how_to_set
 from emofactor.tables.names import Finder
@@ -93,9 +94,7 @@ def _without_idle_marks(entries: list[Entry]) -> list[Entry]:
 
 
 def require_one_speaker(entries: Iterable[Entry]) -> None:
-    speakers = {u.speaker.casefold() for u in entries if isinstance(u, Utterance)} - {""}
-    if len(speakers) > 1:
-        raise UserError(f"a profile is one speaker's, but the list names {len(speakers)}")
+    batch.require_one_speaker(u.speaker for u in entries if isinstance(u, Utterance))
 
 
 def _entries(argument: str, allow_pipes: bool, renaming: Renaming) -> tuple[list[Entry], list[str]]:

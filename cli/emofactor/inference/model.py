@@ -1,20 +1,24 @@
 """A saved model: its systems, on new recordings."""
 
+import numbers
 import os
-from collections.abc import Iterable
-from io import IOBase
+from collections.abc import Hashable, Iterable
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from emofactor.data.audio import Audio
 from emofactor.data.neutral import neutral_class
 from emofactor.data.selection import audio_number
 from emofactor.data.utterance import DIMENSIONS, Utterance
+from emofactor.inference import batch
 from emofactor.inference.deciding import Decider, Prediction
-from emofactor.inference.embedding import NoSpeechError, embed_whole
+from emofactor.inference.embedding import ChannelsError, NoSpeechError, embed_whole
 from emofactor.inference.profile import Profile
-from emofactor.inference.recording import Recording, opened
+from emofactor.inference.recording import Recording, listed, opened
 from emofactor.inference.repeats import Repeats
 from emofactor.inference.scoring import Scorer, Side, emotion_factors_part
 from emofactor.inference.speaker_embedding import ENCODER, encoder_part, speaker_embedding
@@ -26,15 +30,21 @@ from emofactor.store import archive
 from emofactor.system.stored import read_model
 from emofactor.system.system import System
 from emofactor.util.arrays import Array
+from emofactor.util.cores import CORES
 from emofactor.util.errors import UserError, raise_all
 from emofactor.util.resources import model_file
+
+__all__ = ["ChannelsError", "Model", "NoSpeechError", "Prediction", "Profile", "Segment"]
 
 # The fingerprints of `general` in earlier releases. Their profiles hold the same encoder's vector, and stay valid.
 EARLIER_GENERAL = ("2eabbce8b08486629ddc",)
 
 
 class Model:
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], threads: int | None = None) -> None:
+        if threads is not None and (not isinstance(threads, numbers.Integral) or threads < 1):
+            raise UserError(f"threads is a whole number from 1, not {threads!r}")
+        self.threads = int(threads or CORES)
         self.path = model_file(path)
         header, tree = archive.read(self.path, "model")
         self.fingerprint = header.checksum or header.fingerprint
@@ -67,6 +77,64 @@ class Model:
         decider = self.decider(profile)
         return decider.prediction(side, decider.of_side(side))
 
+    def predict_many(
+        self,
+        recordings: Iterable[Recording],
+        speakers: Iterable[Hashable] | None = None,
+        adaptive: bool = False,
+        *,
+        profile: Profile | None = None,
+        channel: int | None = None,
+        sample_rate: int | None = None,
+    ) -> list[Prediction | UserError]:
+        """For each recording its prediction, or the error that `predict` would raise.
+
+        `adaptive` estimates source and speaker factors from all of them. `speakers` then names each one's speaker, or
+        has None where that is not known.
+        """
+        recordings = listed(recordings, "predict_many")
+        names = batch.speaker_names(speakers, len(recordings))
+        if adaptive and profile:
+            raise UserError("give adaptive or a profile, not both: each finds the speaker's factor in its own way")
+        if adaptive:
+            self.require_factors("adaptive")
+        if profile:
+            batch.require_one_speaker(names)
+        decider = self.decider(profile)
+        self.fetch()
+        reading = batch.Reading(sample_rate, channel)
+        scoring = batch.score_each(self, recordings, self.threads, profile, reading=reading, one_side=True)
+        with threadpool_limits(1), closing(scoring):
+            results = [
+                replace(result, utterance=result.utterance._replace(speaker=name or result.utterance.speaker))
+                for result, name in zip(scoring, names, strict=True)
+            ]
+            return [
+                result.error or decider.prediction(result.sides[0], probabilities[0])
+                for result, probabilities in zip(results, batch.decide(decider, results, adaptive), strict=True)
+            ]
+
+    def embed(
+        self, recordings: Iterable[Recording], *, channel: int | None = None, sample_rate: int | None = None
+    ) -> Array:
+        """(recording, value): the vectors that the model classifies. Raises the first recording's error, if any."""
+        recordings = listed(recordings, "embed")
+        if not recordings:
+            raise UserError("there are no recordings to embed")
+        self.fetch()
+
+        def vector(audio: Audio) -> Array:
+            return np.hstack(self.system.vectors(embed_whole(self.system, audio)))
+
+        rows = []
+        vectors = batch.map_audio(vector, recordings, self.threads, batch.Reading(sample_rate, channel))
+        with threadpool_limits(1), closing(vectors):
+            for number, found in enumerate(vectors):
+                if isinstance(found, UserError):
+                    raise type(found)(f"recordings[{number}]: {found}")
+                rows.append(found)
+        return np.concatenate(rows, dtype=np.float32)
+
     def predict_channels(
         self, recording: Recording, profile: Profile | None = None, *, sample_rate: int | None = None
     ) -> dict[int | None, Prediction]:
@@ -94,9 +162,7 @@ class Model:
         self, recordings: Iterable[Recording], channel: int | None = None, *, sample_rate: int | None = None
     ) -> Profile:
         """A profile from one speaker's neutral recordings."""
-        is_one_recording = isinstance(recordings, Utterance | str | bytes | np.ndarray | IOBase)
-        if is_one_recording or not isinstance(recordings, Iterable):
-            raise UserError("enroll takes a list of recordings")
+        recordings = listed(recordings, "enroll")
         system = self._system_for_profiles()
         self.fetch()  # or every recording would report that a network is missing
         embeddings = []

@@ -1,83 +1,93 @@
-"""Predictions and timelines as a table, CSV, JSON, Audacity labels, RTTM and a plot."""
+"""Predictions and timelines as a table, CSV, JSON, JSON Lines, Audacity labels, RTTM and a plot."""
 
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
+from emofactor.inference.layout import FIELDS, INPUT_PREFIX, Layout, Record, apart
 from emofactor.store.atomic import write_bytes
 from emofactor.util.errors import raise_all
-from emofactor.util.text import csv_text, label, tidy
+from emofactor.util.text import csv_text, tidy
 
-# Some of FIELDS; "probabilities", "dimensions" and "emotion_factors", or "error"; and "columns", the cells of its row
-# in the user's table.
-Record = dict[str, Any]
-FIELDS = ("path", "start", "end", "channel", "speaker", "language", "emotion", "familiarity")
-CLASS_PREFIX = "p_"
-RATING_PREFIX = "rated_"
-INPUT_PREFIX = "input_"
+__all__ = ["INPUT_PREFIX", "Tally", "apart", "record_writer", "write_labels", "write_plot", "write_rttm"]
+
+Write = Callable[[str], object]
+RecordWriter = Callable[[Record], object]
 
 
-def render(records: list[Record], emotions: list[str], form: str, dimensions: Sequence[str] = ()) -> str:
-    """The fields, the ratings, a probability for each class, the error, and the user's own columns, by unique names."""
-    always = ("path", "emotion") if emotions else ("path",)
-    fields = [field for field in FIELDS if field in always or any(record.get(field, "") != "" for record in records)]
-    ratings = apart(list(dimensions), {*FIELDS, "error"}, RATING_PREFIX)
-    classes = apart(emotions, {*FIELDS, "error", *ratings.values()}, CLASS_PREFIX)
-    headings = list(dict.fromkeys(name for record in records for name, _ in record.get("columns", ())))
-    taken = {*fields, "emotion", "probabilities", "error", *emotions, *classes.values(), *ratings.values()}
-    taken |= {"emotion_factors" for record in records if "emotion_factors" in record}
-    own = apart(headings, taken | ({"dimensions"} if dimensions else set()), INPUT_PREFIX)
-    flat = [
-        {key: record[key] for key in (*FIELDS, *record) if key in record and key != "columns"}
-        | {own[name]: cell for name, cell in record.get("columns", ())}
-        for record in records
-    ]
-    if form == "json":
-        return json.dumps(flat, indent=1, ensure_ascii=False) + "\n"
-    failed = ["error"] if any("error" in record for record in records) else []
-    header = [*fields, *ratings.values(), *classes.values(), *failed, *own.values()]
-    named = (
-        record
-        | {classes[name]: p for name, p in record.get("probabilities", {}).items()}
-        | {ratings[name]: record["dimensions"][name] for name in ratings if "dimensions" in record}
-        for record in flat
-    )
-    rows = [[record.get(name, "") for name in header] for record in named]
-    if form == "csv":
-        return csv_text([header, *rows])
-    cells = [header, *([f"{cell:.2f}" if isinstance(cell, float) else tidy(str(cell)) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in cells)
+@contextmanager
+def record_writer(form: str, layout: Layout, write: Write) -> Iterator[RecordWriter]:
+    """Yields a function that writes one record. However the block ends, what was written is whole."""
+    if form == "jsonl":
+        yield lambda record: write(json.dumps(layout.nested(record), ensure_ascii=False) + "\n")
+    elif form == "csv":
+        write(csv_text([layout.header]))
+        yield lambda record: write(csv_text([list(layout.cells(record).values())]))
+    elif form == "json":
+        yield from _json_list(layout, write)
+    else:
+        yield from _table(layout, write)
 
 
-def apart(names: list[str], taken: set[str], prefix: str) -> dict[str, str]:
-    """Name -> heading, with the prefix where the name is taken. Spreadsheets and databases ignore case."""
-    reserved = set(map(label, taken))
-    used = reserved | set(map(label, names))
-    headings = {}
-    for name in names:
-        heading = name
-        while label(name) in reserved and label(heading) in used:
-            heading = prefix + heading
-        used.add(label(heading))
-        headings[name] = heading
-    return headings
+def _json_list(layout: Layout, write: Write) -> Iterator[RecordWriter]:
+    separator = "\n"
+
+    def add(record: Record) -> None:
+        nonlocal separator
+        text = json.dumps(layout.nested(record), indent=1, ensure_ascii=False)
+        text = separator + " " + text.replace("\n", "\n ")
+        separator = ",\n"
+        write(text)
+
+    write("[")
+    try:
+        yield add
+    finally:
+        write("\n]\n")
 
 
-def raise_failures(by_entry: list[list[Record]]) -> None:
-    """An entry may have several records: one for each channel, or for each segment."""
-    failed = [["error" in record for record in records] for records in by_entry]
-    wholly = sum(map(all, failed))
-    partly = sum(any(each) and not all(each) for each in failed)
-    counts = []
-    if wholly:
-        counts.append(f"{wholly} of {len(failed)} got no emotion")
-    if partly:
-        counts.append(f"{partly} of {len(failed)} got no emotion on a channel")
-    errors = (record["error"] for records in by_entry for record in records if "error" in record)
-    raise_all(", and ".join(counts), dict.fromkeys(errors))
+def _table(layout: Layout, write: Write) -> Iterator[RecordWriter]:
+    """Its rows wait for the last, since they decide the widths."""
+    fields = [name for name in FIELDS if name in layout.fields or name in layout.possible]
+    header = [*fields, *layout.ratings.values(), *layout.classes.values(), "error", *layout.own.values()]
+    rows = []
+
+    def add(record: Record) -> None:
+        cells = layout.cells(record)
+        rows.append([_shown(cells[name]) for name in header])
+
+    try:
+        yield add
+    finally:
+        optional = {*fields, "error"} - {"path", "emotion"}
+        columns = [column for column in zip(header, *rows, strict=True) if column[0] not in optional or any(column[1:])]
+        widths = [max(map(len, column)) for column in columns]
+        write("".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in zip(*columns, strict=True)))
+
+
+def _shown(cell: object) -> str:
+    return f"{cell:.2f}" if isinstance(cell, float) else tidy(str(cell))
+
+
+class Tally:
+    """How many entries are done, and why some failed."""
+
+    def __init__(self) -> None:
+        self.done = 0
+        self.failed = 0
+        self._errors: dict[str, None] = {}
+
+    def add(self, records: list[Record]) -> None:
+        """An entry may have several records: one for each channel, or for each segment."""
+        errors = [record["error"] for record in records if "error" in record]
+        self.done += 1
+        self.failed += bool(errors)
+        self._errors |= dict.fromkeys(errors)
+
+    def raise_failures(self) -> None:
+        raise_all(f"{self.failed} of {self.done} got no emotion", self._errors)
 
 
 def write_labels(path: Path, segments: list[Record]) -> None:

@@ -1,11 +1,22 @@
 """The one exception that reaches users as a message, without a traceback."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 class UserError(Exception):
     """Something that the user can put right. The message names the cause and the remedy."""
+
+    code = "bad_input"  # for programs; unlike the message, it never changes
+
+    def __init_subclass__(cls) -> None:
+        """NoSpeechError has the code no_speech."""
+        cls.code = "_".join(re.findall("[A-Z][a-z]*", cls.__name__.removesuffix("Error"))).lower()
+
+
+class BadAudioError(UserError):
+    """A recording cannot be read, is past a limit, or lacks the span or channel that was asked for."""
 
 
 def raise_all(heading: str, problems: Iterable[str]) -> None:
