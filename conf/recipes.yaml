@@ -20,6 +20,12 @@
 #   makes_vectors        it extracts this representation, without labels
 #   general_from         it trains a general model on these corpora and on --corpus, and tests it on the others
 #   tables               the papers' tables that it fills, from conf/papers.yaml; * is any text
+#   settings             its defaults, laid over conf/systems.yaml and under --config; without it, small_folds
+
+# On a fold of a few hundred sentences, narrow Gaussians overfit. So all share one wide variance.
+small_folds:
+  representations:
+    ivector: {ubm: {growth_iterations: 2, iterations: 2, variance_floor: 1.6, prune: 0.0001}}
 
 groups:
   first-paper: [ef-gb, ef-jfa, ef-elm, ef-gb-standardised, smile-elm200, smile-elm20, smile-svm, fusion-elm]

@@ -2,3 +2,4 @@
 least: 0
 given: {name: speech, readers: [background]}
 makes_vectors: ivector
+settings: {}   # those of conf/systems.yaml suit hours of speech

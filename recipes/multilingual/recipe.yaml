@@ -11,3 +11,6 @@ tasks:
   <each>: [multilingual]
 models: [<each>]
 tables: ["second-*"]
+settings:   # across corpora, each Gaussian needs a variance of its own
+  representations:
+    ivector: {ubm: {growth_iterations: 2, iterations: 2, variance_floor: 1.0, prune: 0.0001}}

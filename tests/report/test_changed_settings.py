@@ -45,7 +45,7 @@ def test_the_changes_are_what_set_takes_to_make_them(tmp_path):
         "labels.mapping.a=b",
     ]
     config = settings.with_assignments(settings.load(), [*typed, "background.ubm.mixtures=64"], tmp_path)
-    found = changes.from_defaults(config)
+    found = changes.from_defaults(config, settings.load())
     assert set(map(str, found)) == {
         "backends.own.like=svm",
         "backends.own.cost=0.003 (default 0.02)",
@@ -54,7 +54,7 @@ def test_the_changes_are_what_set_takes_to_make_them(tmp_path):
         "labels.mapping.a=b",
     }
     assert settings.with_assignments(settings.load(), [change.assignment for change in found], tmp_path) == config
-    assert changes.from_defaults(settings.load()) == []
+    assert changes.from_defaults(settings.load(), settings.load()) == []
 
 
 def test_a_row_names_only_what_it_rests_on(work):

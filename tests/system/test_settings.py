@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from emofactor import UserError
+from emofactor.recipe.experiment import Options, configure
 from emofactor.system import settings
 
 
@@ -124,3 +125,14 @@ def test_mistakes_in_set_are_named(assignment, message):
 def test_the_switches_of_the_first_papers_claims_can_be_set(tmp_path):
     changed = settings.with_assignments(settings.load(), ["features.sdc67.uncut=true"], tmp_path)
     assert changed.features["sdc67"].takes_pauses() and not settings.load().features["sdc67"].takes_pauses()
+
+
+@pytest.mark.parametrize(("recipe", "floor"), [("emodb", 1.6), ("multilingual", 1.0), ("ivectors", 0.001)])
+def test_a_recipe_has_defaults_of_its_own_and_the_user_has_the_last_word(recipe, floor, tmp_path):
+    corpus = [str(tmp_path)] if recipe == "ivectors" else []
+    plain = configure(recipe, Options(corpus=corpus), None)
+    assert plain.config.representations["ivector"].ubm.variance_floor == floor and not plain.changes
+    changed = configure(
+        recipe, Options(corpus=corpus, assignments=["representations.ivector.ubm.variance_floor=2"]), None
+    )
+    assert [(change.value, change.default) for change in changed.changes] == [(2, floor)]

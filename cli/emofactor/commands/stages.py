@@ -17,7 +17,6 @@ from emofactor.stages import STAGES, Stage, in_recipe
 from emofactor.stages.options import OPTIONS, TAKES, fits, job_of
 from emofactor.util.cache import Cache
 
-OVERLAP_BYTES = 1 << 31  # to hash larger inputs beside the work would take 100 MB more
 TERMS = {
     "DATA": "a table, a folder or a data directory",
     "FEATS": "an archive of features, a folder of them, or an ark or scp",
@@ -75,7 +74,6 @@ def _stage_command(name: str, about: Stage) -> click.Command:
 
 def _run_alone(name: str, files: tuple[Path, ...], options: dict[str, Any], nj: int, cluster: str | None) -> None:
     from emofactor.run.runner import workers_for
-    from emofactor.store.rows import parts
     from emofactor.util.progress import progress_bar
 
     if not fits(name, len(files)):
@@ -92,8 +90,7 @@ def _run_alone(name: str, files: tuple[Path, ...], options: dict[str, Any], nj: 
         closing(workers_for([job], nj, cluster, job.output.parent, alone=True)) as workers,
         progress_bar(name, 1) as show,
     ):
-        size = sum(part.stat().st_size for path in job.inputs for part in parts(path) if part.exists())
-        if nj > 1 and 0 < size < OVERLAP_BYTES:  # a second core hashes them while the first loads the kernels
+        if nj > 1 and job.inputs:  # they are hashed beside the work, and not before it
             job.module.facts(job)
             job.execute(spare.submit(job.fingerprint).result, workers, show, Cache())
         else:

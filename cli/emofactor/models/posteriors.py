@@ -132,27 +132,42 @@ def _sparse_sums(
     scores: Array, constant: Array, least: float, counts: Array, frames: Array, columns: int
 ) -> tuple[Array, float]:
     """As `_into_posteriors` and then posteriors' x frames[:, :columns], for the Gaussians that are not pruned."""
-    mixtures, padded = len(counts), min(columns + -columns % 8, frames.shape[1])  # whole SIMD registers
-    sums, total = np.zeros((mixtures, padded), np.float32), 0.0
-    chosen, shares = np.empty(mixtures + 1, np.uint64), np.empty(mixtures, np.float32)
+    mixtures = len(counts)
+    padded = min(columns + -columns % 8, frames.shape[1])  # whole SIMD registers
+    sums = np.zeros((mixtures, padded), np.float32)
+    total = 0.0
+    is_kept = np.zeros(mixtures + -mixtures % 8, np.uint8)
+    eight_kept = is_kept.view(np.uint64)  # few Gaussians are kept, so the others are passed eight at a time
+    chosen = np.empty(len(is_kept) + 1, np.uint64)
+    shares = np.empty(mixtures, np.float32)
     for t in range(len(scores)):
+        row = scores[t]
         high = np.int32(-(2**31))
         for mixture in range(mixtures):
-            scores[t, mixture] += constant[mixture]
-            own = np.float32(scores[t, mixture]).view(np.int32)
+            row[mixture] += constant[mixture]
+            own = np.float32(row[mixture]).view(np.int32)
             high = max(high, np.int32(own ^ (own >> 31) & 0x7FFF_FFFF))
         top = np.int32(high ^ (high >> 31) & 0x7FFF_FFFF).view(np.float32)
-        count, mass, lowest = np.uint64(0), np.float32(0), top + least
-        for mixture in range(mixtures):  # without a branch, which would be unpredictable
-            chosen[count] = mixture
-            count += np.uint64(scores[t, mixture] >= lowest)
+        lowest = np.float32(top + least)
+        for mixture in range(mixtures):
+            is_kept[mixture] = row[mixture] >= lowest
+
+        count = np.uint64(0)
+        for group in range(len(eight_kept)):
+            if eight_kept[group]:
+                for mixture in range(8 * group, 8 * group + 8):  # without a branch, which would be unpredictable
+                    chosen[count] = mixture
+                    count += np.uint64(is_kept[np.uint64(mixture)])
+        mass = np.float32(0)
         for place in range(count):
-            shares[place] = np.exp2(scores[t, chosen[place]] - top)
+            shares[place] = np.exp2(row[chosen[place]] - top)
             mass += shares[place]
+        frame = frames[t]
         for place in range(count):
-            share, row = shares[place] / mass, chosen[place]
-            counts[row] += share
+            share = shares[place] / mass
+            counts[chosen[place]] += share
+            own_sums = sums[chosen[place]]
             for d in range(padded):
-                sums[row, d] += share * frames[t, d]
+                own_sums[d] += share * frame[d]
         total += float(top) + np.log2(mass)
     return sums[:, :columns], LN2 * total

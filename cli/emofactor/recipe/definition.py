@@ -3,6 +3,9 @@
 from functools import cache
 from pathlib import Path
 
+from pydantic import Field
+
+from emofactor.util.arrays import Settings
 from emofactor.util.component import Count, Name, Names, Section, validated
 from emofactor.util.config_file import conf, read_yaml
 from emofactor.util.errors import UserError
@@ -35,6 +38,7 @@ class Recipe(Section):
     makes_vectors: Name = ""
     general_from: Names = ()
     tables: Names = ()
+    settings: Settings = Field(default_factory=lambda: conf("recipes")["small_folds"])
 
 
 @cache

@@ -48,7 +48,9 @@ class Experiment:
         self.config_file = Path(saved["config"]) if saved["config"] else None
         self.assignments: list[str] = saved.get("set", [])
         self.set_folder = Path(saved.get("set_folder", ""))  # where --set was typed
-        self.config = settings.with_assignments(settings.load(self.config_file), self.assignments, self.set_folder)
+        self.defaults = settings.of_recipe(self.recipe.settings, self.recipe_file)
+        configured = settings.with_file(self.defaults, self.config_file)
+        self.config = settings.with_assignments(configured, self.assignments, self.set_folder)
         self.runnable = self._runnable()
         usual = {BACKGROUND: {"reader": self.recipe.background_reader, "path": ""}}
         self.sources: Sources = {name: s for name, s in saved["corpora"].items() if not is_background(name)}
@@ -88,7 +90,7 @@ class Experiment:
 
     @cached_property
     def changes(self) -> list[changes.Change]:
-        return changes.from_defaults(self.config)
+        return changes.from_defaults(self.config, self.defaults)
 
     @property
     def named_systems(self) -> list[str]:

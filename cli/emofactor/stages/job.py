@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
-from itertools import chain, compress, islice
+from itertools import compress
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal, TypeVar
@@ -127,10 +127,8 @@ class Job:
         """Write the output under the fingerprint that `key` gives, and return its checksum."""
         context = Context(self.output, key, workers, show, cache)
         product = self.module.run(context, *self.inputs, **self.module.facts(self))
-        blocks = iter(product.blocks)
-        blocks = chain(list(islice(blocks, 1)), blocks)  # the work starts while the inputs may still be hashed
-        header = archive.Header(STAGES[self.command].kind, key(), product.settings, product.description)
-        checksum = archive.write(self.output, header, product.tree, blocks, durable=False)
+        header = archive.Header(STAGES[self.command].kind, "", product.settings, product.description)
+        checksum = archive.write(self.output, header, product.tree, product.blocks, durable=False, late_fingerprint=key)
         context.finish()
         return checksum
 

@@ -9,7 +9,7 @@ import json
 import logging
 import os
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -60,9 +60,18 @@ class Header:
 
 
 def write(
-    path: Path, header: Header, tree: Tree, blocks: Iterable[Tree] = (), durable: bool = True, private: bool = False
+    path: Path,
+    header: Header,
+    tree: Tree,
+    blocks: Iterable[Tree] = (),
+    durable: bool = True,
+    private: bool = False,
+    late_fingerprint: Callable[[], str] | None = None,
 ) -> str:
-    """Returns the checksum. The arrays of `blocks` are joined end to end on disk, so they need not fit in memory."""
+    """Returns the checksum. The arrays of `blocks` are joined end to end on disk, so they need not fit in memory.
+
+    A `late_fingerprint` takes the place of the header's. It is asked for last, so it may be computed meanwhile.
+    """
     settings = json.dumps(header.settings)
     with replacing(path, durable, private) as target, DeferredErrorFile(target.fileno(), "r+", closefd=False) as sink:
         with h5py.File(sink, "w", rdcc_nbytes=0) as file:
@@ -71,7 +80,6 @@ def write(
                 format_version=FORMAT_VERSION,
                 written_by=__version__,
                 kind=header.kind,
-                fingerprint=header.fingerprint,
                 settings=settings,
                 description=header.description,
                 sealed_size=0,
@@ -80,6 +88,7 @@ def write(
             digests |= _write_blocks(file, blocks, header, sink)
             checksum = fingerprint(json.loads(settings), fingerprint(digests))
             file.attrs["checksum"] = checksum
+            file.attrs["fingerprint"] = late_fingerprint() if late_fingerprint else header.fingerprint
             sealed_size = file.id.get_filesize() + SEAL_BYTES
             file.attrs.modify("sealed_size", sealed_size)  # in place, so the file does not grow
         sink.check()

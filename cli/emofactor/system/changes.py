@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from emofactor.system import settings
 from emofactor.system.settings import NAMED_SECTIONS, Config, flattened
 from emofactor.util.arrays import Settings
 
@@ -36,8 +35,8 @@ def in_words(changes: Iterable[Change]) -> str:
     return "; ".join(map(str, changes))
 
 
-def from_defaults(config: Config) -> list[Change]:
-    ours = settings.load().model_dump(mode="json", exclude=NOT_OF_THE_METHOD)
+def from_defaults(config: Config, base: Config) -> list[Change]:
+    ours = base.model_dump(mode="json", exclude=NOT_OF_THE_METHOD)
     theirs = config.model_dump(mode="json", exclude=NOT_OF_THE_METHOD)
     for section in NAMED_SECTIONS:
         known = dict(ours[section])

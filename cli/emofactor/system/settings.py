@@ -158,9 +158,16 @@ def load(path: Path | None = None) -> Config:
 
 @lru_cache(maxsize=4)
 def _load(path: Path | None, state: str | None) -> Config:
-    if not path:
-        return _defaults()
-    return _changed(_defaults(), read_yaml(path), str(path), path.parent)
+    return with_file(_defaults(), path)
+
+
+def of_recipe(own: Settings, recipe_file: Path) -> Config:
+    """The defaults of a recipe, whose file has these settings of its `own`."""
+    return _changed(_defaults(), own, str(recipe_file), recipe_file.parent)
+
+
+def with_file(config: Config, path: Path | None) -> Config:
+    return _changed(config, read_yaml(path), str(path), path.parent) if path else config
 
 
 def with_assignments(config: Config, assignments: Iterable[str], folder: Path) -> Config:
