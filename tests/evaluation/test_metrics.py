@@ -116,3 +116,13 @@ def test_concordance_is_pearson_times_lins_bias_factor():
 )
 def test_concordance_at_the_extremes(reference, predicted, expected):
     assert metrics.concordance(reference, predicted) == pytest.approx(expected)
+
+
+def test_the_auc_counts_ties_as_scikit_learn_does():
+    from sklearn.metrics import roc_auc_score
+
+    rng = np.random.default_rng(0)
+    is_target = rng.random(200) < 0.3
+    scores = rng.integers(5, size=200) + is_target
+    expected = 100 * roc_auc_score(is_target, scores)
+    assert metrics.auc(scores[is_target], scores[~is_target]) == pytest.approx(expected)

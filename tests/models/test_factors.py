@@ -16,6 +16,7 @@ from emofactor.models import factors
 from emofactor.models.factor_fitting import assumed_factors, fit_factors
 from emofactor.models.factors import Enrolment, FactorModel
 from emofactor.models.linear import Linear
+from emofactor.models.speaker_step import update_speakers
 
 ANGRY, HAPPY, NEUTRAL, SAD = range(4)
 MEANS = 1.3 * np.array([[1.0, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])
@@ -147,3 +148,26 @@ def test_any_batch_gets_probabilities_whatever_its_order(emotions, count, size, 
     found = np.exp(model.together(scores, speakers))
     assert_allclose(found.sum(axis=1), 1)
     assert_allclose(np.exp(model.together(scores[order], speakers[order])), found[order], atol=1e-6)
+
+
+@pytest.mark.parametrize("spread", [1, 20])
+def test_the_speakers_step_gives_the_posteriors_of_the_equation(spread):
+    rng = np.random.default_rng(0)
+    counts = np.array([1, 4, 2])
+    means, shares = rng.normal(size=(4, 3)), rng.dirichlet(np.ones(4), 5)
+    x = np.split(rng.normal(0, spread, (7, 3)), np.cumsum(counts)[:-1])  # less the source factor
+    mean_x = np.array([own.mean(axis=0) for own in x])
+    deviations = [own - own.mean(axis=0) for own in x]
+    own = np.concatenate(deviations) @ means.T - np.vecdot(means, means) / 2
+    gains, variance = rng.uniform(size=(3, 3)), rng.uniform(0.5, 1, 3)
+    found, y = np.tile(shares, (3, 1, 1)), np.empty((3, 5, 3))
+    likelihoods, priors = update_speakers(
+        softmax(own, axis=1), counts, mean_x, gains, variance, means, shares, found, y
+    )
+    assert_allclose(y, gains[:, None] * (mean_x[:, None] - shares @ means))
+    assert_allclose(priors, -(y**2 / variance).sum(axis=2) / 2)
+    for p in range(3):
+        joint = np.log(shares) - ((x[p][:, None, None] - y[p, :, None] - means) ** 2).sum(axis=3) / 2  # (n, T, K)
+        assert_allclose(found[p], softmax(joint, axis=2).mean(axis=0), atol=1e-9)
+        expected = np.logaddexp.reduce(joint, axis=2).mean(axis=0)
+        assert_allclose(likelihoods[p] - likelihoods[p, 0], expected - expected[0], atol=1e-9)

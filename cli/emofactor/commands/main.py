@@ -99,7 +99,10 @@ def main() -> None:
     logging.getLogger("emofactor").addHandler(console)
     logging.raiseExceptions = False  # a log on a full disk must not bury the message about the disk
     try:
-        sys.exit(cli(prog_name="emofactor", standalone_mode=False))
+        status = cli(prog_name="emofactor", standalone_mode=False)
+        if status == INTERRUPTED:  # the command has said so, and its threads may be waiting for a pipe
+            os._exit(status)
+        sys.exit(status)
     except click.ClickException as error:
         error.show()
         sys.exit(error.exit_code)

@@ -1,6 +1,6 @@
 """A model's answers on labelled recordings, and all of their figures. `evaluate` and the model cards both use these."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -59,11 +59,12 @@ class Answers:
             },
             **self.of_four_emotions(),
         }
+        numbered = replace(self, speakers=trials.speakers)  # the jackknife copies them often
         for measure in (Answers.macro_f1, Answers.distress_auc, Answers.calibration_error):
             figures[measure.__name__] = measure(self)
             figures[f"{measure.__name__}_interval"] = intervals.of_measure(
-                lambda rows, measure=measure: measure(self.where(rows)),  # type: ignore[misc]
-                self.speakers,
+                lambda rows, measure=measure: measure(numbered.where(rows)),  # type: ignore[misc]
+                numbered.speakers,
             )
         scored = self.where(self.scored)
         figures["log_loss"] = metrics.log_loss(scored._log_probabilities, scored._reference) if len(scored) else None
@@ -96,7 +97,7 @@ class Answers:
 
     @property
     def _reference(self) -> Array:
-        return np.array([self.classes.index(label) for label in self.labels], int)
+        return transfer.class_numbers(self.labels, self.classes)
 
     @property
     def _log_probabilities(self) -> Array:

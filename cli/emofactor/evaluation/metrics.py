@@ -84,6 +84,13 @@ def equal_error_rate(false_alarms: Array, misses: Array) -> float:
     return 100 * float(np.interp(0, false_alarms - misses, false_alarms))
 
 
+def auc(targets: Array, others: Array) -> float:
+    """The area under the ROC curve: how often a target scores higher than one of the others. Ties count half."""
+    targets, others = np.sort(targets), np.sort(others)
+    beaten = (np.searchsorted(others, targets, "left") + np.searchsorted(others, targets, "right")) / 2
+    return 100 * float(beaten.mean()) / len(others)
+
+
 def log_loss(log_probabilities: Array, reference: Array) -> float:
     """In nats; a probability counts as at least 1e-15."""
     return -float(np.maximum(log_probabilities[np.arange(len(reference)), reference], np.log(1e-15)).mean())

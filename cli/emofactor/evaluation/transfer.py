@@ -16,6 +16,14 @@ def _columns(classes: Sequence[str], names: Sequence[str]) -> list[int]:
     return [index for index, name in enumerate(classes) if name in names]
 
 
+def class_numbers(labels: Array, classes: Sequence[str]) -> Array:
+    """-1 for a label that is no class."""
+    numbers = np.full(len(labels), -1)
+    for number, name in enumerate(classes):
+        numbers[np.asarray(labels) == name] = number
+    return numbers
+
+
 def four_emotions(log_probabilities: Array, classes: Sequence[str], labels: Array) -> tuple[Array, Array]:
     """Which rows are of the four emotions; and for those, whether the best of the four is right."""
     rows, columns = np.isin(labels, FOUR), _columns(classes, FOUR)
@@ -24,19 +32,18 @@ def four_emotions(log_probabilities: Array, classes: Sequence[str], labels: Arra
 
 def distress_auc(log_probabilities: Array, classes: Sequence[str], labels: Array) -> float | None:
     """Angry, fearful and sad recordings against neutral ones, by the best of the three less the neutral score."""
-    from sklearn.metrics import roc_auc_score
-
     rows = np.isin(labels, (*DISTRESS, "neutral"))
-    if "neutral" not in classes or len(set(labels[rows] == "neutral")) < 2:
+    is_neutral = labels == "neutral"
+    if "neutral" not in classes or not 0 < is_neutral.sum() < rows.sum():
         return None
     margins = (
         log_probabilities[:, _columns(classes, DISTRESS)].max(axis=1) - log_probabilities[:, classes.index("neutral")]
     )
-    return 100 * float(roc_auc_score(labels[rows] != "neutral", margins[rows]))
+    return metrics.auc(margins[rows & ~is_neutral], margins[is_neutral])
 
 
 def calibration_error(log_probabilities: Array, classes: Sequence[str], labels: Array) -> float:
-    reference = np.array([classes.index(name) if name in classes else -1 for name in labels])
+    reference = class_numbers(labels, classes)
     return metrics.calibration_error(*metrics.reliability(np.exp(log_probabilities), reference))
 
 

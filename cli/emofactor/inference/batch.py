@@ -13,7 +13,7 @@ from emofactor.data.audio import Audio
 from emofactor.data.utterance import Utterance
 from emofactor.inference.deciding import Decider
 from emofactor.inference.profile import Profile
-from emofactor.inference.recording import Recording, as_utterance, is_file, opened
+from emofactor.inference.recording import Recording, as_utterance, is_file, opened, require_channel
 from emofactor.inference.scoring import Side
 from emofactor.util.arrays import Array
 from emofactor.util.errors import UserError
@@ -38,6 +38,9 @@ class Reading:
     sample_rate: int | None = None  # of those that are arrays
     channel: int | None = None  # from 1
     opener: Opener | None = None  # in place of the usual way
+
+    def __post_init__(self) -> None:
+        require_channel(self.channel)
 
     def open(self, recording: Recording, stop: threading.Event) -> AbstractContextManager[Audio]:
         if self.opener:
@@ -75,7 +78,7 @@ def map_audio(
         yield from in_order(lambda recording: pool.submit(attempt, recording), recordings, nj + AHEAD)
     finally:
         stop.set()
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C is answered at once, though a thread waits for a pipe
 
 
 def score_each(

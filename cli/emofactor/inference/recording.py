@@ -96,6 +96,10 @@ def as_utterance(recording: Any, channel: int | None = None) -> Utterance:
         recording = Utterance("", "the array", "")
     if channel is None:
         return recording
-    if not isinstance(channel, numbers.Integral) or channel < 1:
-        raise UserError(f"a channel is a whole number from 1 (the left), not {channel!r}")
+    require_channel(channel)
     return recording._replace(channel=int(channel) - 1)
+
+
+def require_channel(channel: object) -> None:
+    if channel is not None and (not isinstance(channel, numbers.Integral) or channel < 1):
+        raise UserError(f"a channel is a whole number from 1 (the left), not {channel!r}")

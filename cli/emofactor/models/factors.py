@@ -17,6 +17,7 @@ Shapes: n recordings, K emotions, d = K - 1 dimensions, P speakers, T sets of sh
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -24,6 +25,7 @@ import numpy as np
 from emofactor.models.calibration import log_softmax, log_sum_exp
 from emofactor.models.linear import Linear
 from emofactor.models.mixes import MOSTLY, Mix, usual_mixes, with_share
+from emofactor.models.speaker_step import update_speakers
 from emofactor.util.arrays import Array
 
 # S = SOURCE_VARIANCE I + SOURCE_SHARE_OF_EMOTIONS cov(m)
@@ -40,6 +42,7 @@ SHARES_IN_DECISIONS = 0.22  # the power of a mix's shares in the decisions; at 1
 # A batch of one emotion looks like all emotions with a small separation. So its prior grows with this power of it.
 SEPARATION_PRIOR = 4.0
 ITERATIONS = 4
+LEAST_POSTERIOR = 1e-5  # of a hypothesis that counts
 
 
 class Enrolment(NamedTuple):
@@ -66,7 +69,7 @@ class Estimate(NamedTuple):
     """The factors under one hypothesis."""
 
     hypothesis: Hypothesis
-    log_evidence: float  # with the hypothesis's prior
+    log_evidence: float  # with the hypothesis's prior, and but for a constant of the batch
     source: Array  # (d,): h
     offsets: Array  # (P, T, d): h + y_s, if the speaker has each set of shares
     sets: Array  # (P, T): the probability that they have it
@@ -80,13 +83,14 @@ class _Batch:
         self.x = x
         self.speaker = np.array([numbers.setdefault(name, len(numbers)) for name in speakers])
         self.counts = np.bincount(self.speaker)
-        self._order = np.argsort(self.speaker, kind="stable")
+        grouped = x[np.argsort(self.speaker, kind="stable")]
         self._starts = np.cumsum(self.counts) - self.counts
+        self.mean_x = self.means(grouped)  # (P, d)
+        self.deviations = grouped - np.repeat(self.mean_x, self.counts, axis=0)  # (n, d), in the order of the speakers
 
     def means(self, values: Array) -> Array:
-        """(n, ...) -> (P, ...)"""
-        sums = np.add.reduceat(values[self._order], self._starts)
-        return (sums.T / self.counts).T
+        """(n, ...) in the order of the speakers -> (P, ...)"""
+        return (np.add.reduceat(values, self._starts).T / self.counts).T
 
 
 @dataclass(frozen=True)
@@ -108,7 +112,7 @@ class FactorModel:
         x = self.whitening.score(scores)
         noise = np.eye(x.shape[1])
         joint = []
-        for hypothesis in self._hypotheses_of_one_recording():
+        for hypothesis in self._hypotheses_of_one_recording:
             if not enrolment and hypothesis.separation != self.separations[0]:
                 continue
             # The offset h + y_s is Gaussian.
@@ -165,7 +169,7 @@ class FactorModel:
 
     def for_any_source(self) -> tuple[Linear, Self]:
         """The same, for a source that is not known, and is not conversation."""
-        hypothesis = self._hypotheses_of_one_recording()[0]
+        hypothesis = self._hypotheses_of_one_recording[0]
         covariance = hypothesis.source_covariance + np.diag(self.speaker_variance)
         return self._calibrated(hypothesis, hypothesis.source_mean, covariance)
 
@@ -185,9 +189,13 @@ class FactorModel:
         """The posterior of each hypothesis that has any, with its estimate."""
         shares, mixes = usual_mixes(len(self.means), self.neutral, conversation)
         hypotheses = self._hypotheses([mix for mix in mixes if mix.is_everyday or not everyday], shares)
-        estimates = [self._estimate(batch, hypothesis, shares) for hypothesis in hypotheses]
-        weights = np.exp(log_softmax(np.array([estimate.log_evidence for estimate in estimates])))
-        return [(weight, estimate) for weight, estimate in zip(weights, estimates, strict=True) if weight > 1e-5]
+        estimates: list[Estimate] = []
+        total = -np.inf
+        for hypothesis in hypotheses:  # an estimate is large, so those that are already outweighed go at once
+            estimates.append(self._estimate(batch, hypothesis, shares))
+            total = np.logaddexp(total, estimates[-1].log_evidence)
+            estimates = [own for own in estimates if np.exp(own.log_evidence - total) > LEAST_POSTERIOR]
+        return [(np.exp(estimate.log_evidence - total), estimate) for estimate in estimates]
 
     def _estimate(self, batch: _Batch, hypothesis: Hypothesis, shares: Array) -> Estimate:
         """EM. It starts from the hypothesis's own shares, so each hypothesis is also another start."""
@@ -198,37 +206,49 @@ class FactorModel:
         precision = 1 / (self.speaker_variance + 1 / observations[:, None])  # (P, d)
         prior_precision = np.linalg.inv(hypothesis.source_covariance)
         source_covariance = np.linalg.inv(prior_precision + np.diag(speaker_weight * precision.sum(axis=0)))
+        gains = self.speaker_variance * precision
 
-        mean_x = batch.means(batch.x)[:, None]
-        found_shares = shares[None]  # (P, T, K)
-        sets = hypothesis.mix.weights[None]  # (P, T)
+        own = batch.deviations @ means.T - np.vecdot(means, means) / 2  # (n, K): see speaker_step.py
+        own_scales = log_sum_exp(own, axis=1)
+        own_factors = np.exp(own - own_scales[:, None])
+        mean_scales = batch.means(own_scales)[:, None]
+
+        found_shares = np.tile(shares, (len(observations), 1, 1))  # (P, T, K)
+        sets = np.tile(hypothesis.mix.weights, (len(observations), 1))  # (P, T)
+        speaker_factors = np.empty((*sets.shape, means.shape[1]))  # (P, T, d)
         for _ in range(ITERATIONS):
-            # The factors, given the emotions.
-            residuals = mean_x - found_shares @ means  # (P, T, d)
-            pull = precision * ((sets[:, :, None] * residuals).sum(axis=1) - hypothesis.source_mean)
+            # The source factor, given the emotions.
+            residuals = batch.mean_x - (sets[:, None] @ found_shares)[:, 0] @ means  # (P, d)
+            pull = precision * (residuals - hypothesis.source_mean)
             source = hypothesis.source_mean + speaker_weight * pull.sum(axis=0) @ source_covariance
-            speaker_factors = (self.speaker_variance * precision)[:, None] * (residuals - source)
-            offsets = source + speaker_factors
 
-            # The emotions, and each speaker's set of shares, given the factors.
-            joint = _log_likelihoods(batch, means, offsets) + np.log(shares)  # (n, T, K)
-            marginal = log_sum_exp(joint, axis=2)
-            found_shares = batch.means(np.exp(joint - marginal[:, :, None]))
-            log_sets = (
-                np.log(hypothesis.mix.weights)
-                + observations[:, None] * batch.means(marginal)
-                - (speaker_factors**2 / self.speaker_variance).sum(axis=2) / 2
+            # Each speaker's factor, their emotions, and then their set of shares.
+            log_likelihoods, log_priors = update_speakers(
+                own_factors,
+                batch.counts,
+                batch.mean_x - source,
+                gains,
+                self.speaker_variance,
+                means,
+                shares,
+                found_shares,
+                speaker_factors,
             )
-            sets = np.exp(log_softmax(log_sets))
+            log_sets = (
+                np.log(hypothesis.mix.weights) + observations[:, None] * (log_likelihoods + mean_scales) + log_priors
+            )
+            log_speakers = log_sum_exp(log_sets, axis=1)
+            sets = np.exp(log_sets - log_speakers[:, None])
 
         log_evidence = (
             hypothesis.log_prior
-            + speaker_weight * log_sum_exp(log_sets, axis=1).sum()
+            + speaker_weight * log_speakers.sum()
             + _log_gaussian(source - hypothesis.source_mean, hypothesis.source_covariance)
             + np.linalg.slogdet(source_covariance).logabsdet / 2  # Laplace's approximation of the integral over h
         )
-        return Estimate(hypothesis, float(log_evidence), source, offsets, sets)
+        return Estimate(hypothesis, float(log_evidence), source, source + speaker_factors, sets)
 
+    @cached_property
     def _hypotheses_of_one_recording(self) -> list[Hypothesis]:
         """One recording says nothing of the mix: it has any emotion, or it is conversation."""
         count = len(self.means)

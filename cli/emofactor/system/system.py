@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -26,6 +26,13 @@ from emofactor.util.arrays import Array
 from emofactor.util.cache import Cache
 
 USUAL_RIDGE_SCALE = 6.0  # about what calibration gives; for a model that has none
+
+
+class KindsOfSound(NamedTuple):
+    """For each row. None where the system has not learnt it."""
+
+    style: Array | None = None
+    speechness: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -111,15 +118,18 @@ class System:
         self, vectors: list[Array], speakers: Speakers = NOBODY, enrolment: list[Summary] | None = None
     ) -> Scores:
         """A speaker is known from the other rows, by `speakers`, or from a profile's `enrolment`."""
-        familiarity = self._familiarity(vectors)
+        kinds = self._kinds_of_sound(vectors)
+        familiarity = self._familiarity(vectors, kinds)
         if self.speaker_priors and enrolment:
             vectors = self._enrolled(vectors, [np.asarray(mean)[None] for mean in enrolment])
         elif self.speaker_priors and speakers.neutral is not None:
             vectors = self._enrolled(vectors, [speaker_norm.enrolled_means(part, speakers) for part in vectors])
         else:
             vectors = training.pooled(vectors, speakers, self.speaker_priors)
+        if self.speaker_priors:  # the vectors may have changed
+            kinds = self._kinds_of_sound(vectors)
         languages = self.classifier.identify(vectors) if isinstance(self.classifier, TwoLevels) else None
-        return Scores(self.classes, self._raw(vectors), familiarity, languages, self._conversation(vectors))
+        return Scores(self.classes, self._raw(vectors), familiarity, languages, self._conversation(vectors, kinds))
 
     def log_posteriors(self, scores: Array, conversation: Array, enrolment: Enrolment | None = None) -> Array:
         """From calibrated scores, each recording alone."""
@@ -147,26 +157,29 @@ class System:
         scorer = self.classifier.scorer if isinstance(self.classifier, OneLevel) else None
         return scorer if isinstance(scorer, CorpusModel) else None
 
-    def _familiarity(self, vectors: list[Array]) -> Array:
-        """The least that any of its measures gives."""
-        found = [self.familiarity.of(vectors) if self.familiarity else np.ones(len(vectors[0]))]
-        style = self._style(vectors)
-        if style is not None:
-            found.append(kinds_of_sound.familiarity_by_style(style))
-        if self.tells_speech:
-            found.append(kinds_of_sound.familiarity_by_speechness(self.speechness(vectors)))
-        return np.min(found, axis=0)
-
-    def _conversation(self, vectors: list[Array]) -> Array:
-        style = self._style(vectors)
-        return (
-            np.full(len(vectors[0]), USUAL_CONVERSATION) if style is None else kinds_of_sound.conversation_prior(style)
+    def _kinds_of_sound(self, vectors: list[Array]) -> KindsOfSound:
+        model = self._corpus_model
+        if not model or not (model.style or model.speechness):
+            return KindsOfSound()
+        inputs = self.inputs(vectors)
+        return KindsOfSound(
+            style=model.style.score(inputs)[:, 0] if model.style else None,
+            speechness=model.speechness.score(inputs)[:, 0] if model.speechness else None,
         )
 
-    def _style(self, vectors: list[Array]) -> Array | None:
-        if not self._corpus_model or not self._corpus_model.style:
-            return None
-        return self._corpus_model.style.score(self.inputs(vectors))[:, 0]
+    def _familiarity(self, vectors: list[Array], kinds: KindsOfSound) -> Array:
+        """The least that any of its measures gives."""
+        found = [self.familiarity.of(vectors) if self.familiarity else np.ones(len(vectors[0]))]
+        if kinds.style is not None:
+            found.append(kinds_of_sound.familiarity_by_style(kinds.style))
+        if kinds.speechness is not None:
+            found.append(kinds_of_sound.familiarity_by_speechness(kinds.speechness))
+        return np.min(found, axis=0)
+
+    def _conversation(self, vectors: list[Array], kinds: KindsOfSound) -> Array:
+        if kinds.style is None:
+            return np.full(len(vectors[0]), USUAL_CONVERSATION)
+        return kinds_of_sound.conversation_prior(kinds.style)
 
     def _raw(self, vectors: list[Array]) -> Array:
         raw = self.classifier.score(vectors)
