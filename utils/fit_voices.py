@@ -16,9 +16,11 @@ from scipy.linalg import eigh
 from emofactor.audio import RATE
 from emofactor.audio.clean import levelled
 from emofactor.audio.degrade import degrade
+from emofactor.corpora.credits import credit_lines
 from emofactor.data.load import load_windows
 from emofactor.inference.speaker_embedding import COLUMNS, ENCODER, LAYERS
 from emofactor.store import archive
+from emofactor.system import settings
 
 MAX_CLIPS, MAX_PIECES, PIECE_SECONDS = 24, 6, (1.0, 3.0)  # of a speaker; of a clip
 COMPONENTS, DIMENSIONS, SHRINKAGE = 1000, 200, 0.3
@@ -66,11 +68,17 @@ def fit(speakers, vectors, components=COMPONENTS, dimensions=DIMENSIONS, shrinka
     return {"mean": mean, "matrix": (basis @ directions / spread[:, None]).astype(np.float32)}
 
 
-def save(path, tree):
-    header = archive.Header("voices", description="the projection from the encoder's early layers to a voice")
+def save(path, tree, corpus_names):
+    published = settings.load().corpora
+    header = archive.Header(
+        "voices",
+        settings={"credits": credit_lines(published[name] for name in corpus_names)},
+        description="the projection from the encoder's early layers to a voice",
+    )
     archive.write(Path(path), header, {name: array.astype(np.float16) for name, array in tree.items()})
 
 
 if __name__ == "__main__":
-    speakers, vectors = observe([argument.split("=", 1) for argument in sys.argv[2:]])
-    save(sys.argv[1], fit(speakers, vectors[:, COLUMNS]))
+    corpora = [argument.split("=", 1) for argument in sys.argv[2:]]
+    speakers, vectors = observe(corpora)
+    save(sys.argv[1], fit(speakers, vectors[:, COLUMNS]), [name for name, _ in corpora])

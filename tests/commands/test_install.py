@@ -49,3 +49,8 @@ def test_a_read_only_wheel_runs_a_recipe_from_its_packaged_background(unpacked, 
     emofactor("run", "custom", "--corpus", study.table, "--systems", "ef-elm", env=environment, cwd=tmp_path)
     assert "packaged background" in results(tmp_path / "work/custom")["custom", "ef-elm", "pooled"]["trained_on"]
     assert sorted(unpacked.rglob("*")) == before
+
+
+def test_the_wheel_carries_the_credits(unpacked):
+    (notice,) = unpacked.glob("*.dist-info/licenses/NOTICE")
+    assert notice.read_bytes() == (ROOT / "NOTICE").read_bytes()

@@ -17,7 +17,9 @@ def info(name: str) -> None:
     """Describe any archive, model or profile. For a packaged model, such as general, print its card."""
     import h5py
 
+    from emofactor.corpora.credits import credits_of
     from emofactor.store import archive, hdf5
+    from emofactor.system import settings
 
     path = model_file(name)
 
@@ -42,9 +44,12 @@ def info(name: str) -> None:
         ]
         if changed := header.settings.get("changed_settings"):
             summary.append(f"settings that differ from the defaults: {'; '.join(changed)}")
+        if credits := credits_of(header.settings, settings.load()):
+            summary += ["credits and licences of its data:", *(f"  {line}" for line in credits)]
+        shown = {name: value for name, value in header.settings.items() if name != "credits"}
         details = [
             "settings:",
-            *(f"  {name}: {json.dumps(value, ensure_ascii=False)}" for name, value in header.settings.items()),
+            *(f"  {name}: {json.dumps(value, ensure_ascii=False)}" for name, value in shown.items()),
             "arrays:",
         ]
         file.visititems(describe)

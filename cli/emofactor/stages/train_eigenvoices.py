@@ -4,6 +4,7 @@ import math
 from functools import partial
 from pathlib import Path
 
+from emofactor.corpora.credits import credit_lines, speech_corpora_of
 from emofactor.models.speaker_norm import rows_by
 from emofactor.representations import SubspaceSettings
 from emofactor.stages import subspace_em
@@ -19,7 +20,13 @@ BLOCK_SPEAKERS = 64
 def facts(job: Job) -> Settings:
     speech = job.selection(labelled=False)
     settings = job.over(job.config.background.eigenvoices)
-    return {"keys": speech.keys, "speakers": speech.speaker_numbers, "settings": settings, "seed": job.seed}
+    return {
+        "keys": speech.keys,
+        "speakers": speech.speaker_numbers,
+        "settings": settings,
+        "seed": job.seed,
+        "credits": credit_lines(speech_corpora_of(speech.column("path"), job.config)),
+    }
 
 
 def run(
@@ -30,6 +37,7 @@ def run(
     speakers: list[int],
     settings: SubspaceSettings,
     seed: int,
+    credits: list[str],
 ) -> Product:
     model = Trained.read(ubm)
     stats = model.stats(source, keys)
@@ -43,6 +51,6 @@ def run(
     tree = subspace_em.train(context, "eigenvoices", model.fitted.ubm, blocks, settings, seed)
     return Product(
         f"eigenvoices of {len(by_speaker)} speakers",
-        model.features_of(stats) | {"settings": settings.model_dump(), "seed": seed},
+        model.features_of(stats) | {"settings": settings.model_dump(), "seed": seed, "credits": credits},
         tree | {"trained_on": audio_of(stats, model.trained_on)},
     )
