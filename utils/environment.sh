@@ -34,7 +34,7 @@ use_environment() {
     base=$(find_python)
     "$base" -m venv "$venv" >&2
   fi
-  if ! "$python" -m pip install --editable "$root${extras:+[$extras]}" >"$venv/install.log" 2>&1; then
+  if ! "$python" -m pip install --prefer-binary --editable "$root${extras:+[$extras]}" >"$venv/install.log" 2>&1; then
     tail -n 5 "$venv/install.log" >&2
     echo "error: the installation failed; its log is $venv/install.log" >&2
     return 1

@@ -69,9 +69,11 @@ def test_the_layers_are_those_of_transformers_and_only_the_encoder_is_downloaded
     pinned = pin(TINY, "")
     expected = reference(local_folder(*pinned))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setenv("EMOFACTOR_WEIGHTS", str(tmp_path / "empty"))
     ours = extract([WINDOW], TINY, depth=0.75)[0]
     assert np.linalg.norm(ours - expected) < 0.02 * np.linalg.norm(expected)
     assert [path.name for path in (tmp_path / "hub").glob("*/snapshots/*/*")] == ["config.json"]
+    assert not list((tmp_path / "empty").rglob("*.safetensors"))
 
 
 @pytest.mark.parametrize(("dtype", "shard"), [("float32", "1GB"), ("float16", "20KB"), ("bfloat16", "1GB")])
@@ -163,8 +165,7 @@ def test_a_damaged_graph_is_made_again(tmp_path, damage):
 
 def test_tensors_of_the_default_model_must_have_their_known_digest(tmp_path, weights, monkeypatch):
     folder = save_random(tmp_path / "model")
-    monkeypatch.setattr(encoder_source, "_cached_folder", lambda model, revision: folder)
-    monkeypatch.setattr(encoder_source, "_hub_configuration", lambda model, revision: folder / "config.json")
+    monkeypatch.setattr("emofactor.store.hub.Repository.at_hand", lambda repository, file: folder / file)
     with pytest.raises(UserError, match="damaged: their digest"):
         encoder_weights.fetch()
     assert not list(weights.glob("*.onnx"))

@@ -144,7 +144,7 @@ def test_fetch_fills_a_folder_that_serves_without_a_network(tmp_path, monkeypatc
     offline = {"EMOFACTOR_WEIGHTS": str(folder), "HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
     assert "emofactor fetch" in emofactor("predict", MODEL, audio, env=offline, ok=False).stderr
     monkeypatch.setenv("EMOFACTOR_WEIGHTS", str(tmp_path / "elsewhere"))
-    monkeypatch.setattr("emofactor.features.encoder_weights.fetch", lambda: weights_folder() / "encoder")  # large
+    monkeypatch.setattr("emofactor.features.encoder_weights.fetch", lambda _: weights_folder() / "encoder")  # large
     printed = CliRunner().invoke(fetch, [str(folder)], catch_exceptions=False).output
     assert f"EMOFACTOR_WEIGHTS={folder}" in printed
     assert str(folder / "encoder") in printed

@@ -89,7 +89,7 @@ def test_fetch_mends_a_truncated_detector(networks):
 def test_a_download_that_arrives_damaged_is_not_kept(networks, tmp_path, monkeypatch):
     arrived = networks["detector"].rename(tmp_path / "arrived.onnx")
     arrived.write_bytes(zeroed(arrived.read_bytes()))
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *arguments, **options: arrived)
+    monkeypatch.setattr("emofactor.store.hub.Repository.at_hand", lambda repository, file: arrived)
     with pytest.raises(UserError, match="arrived damaged"):
         segmentation.fetch()
     assert not networks["detector"].exists()

@@ -114,7 +114,8 @@ def _load(model: str, revision: str, depth: float) -> Network:
         model, revision = pin(model, revision)
     encoder = Pinned(model, revision, depth)
     if encoder_weights.is_convertible(encoder):
-        return OnnxEncoder(encoder_weights.fetch(encoder))
+        on_gpu = encoder_weights.runs_on_gpu(encoder)
+        return OnnxEncoder(encoder_weights.fetch(encoder, quantised=not on_gpu), cuda=on_gpu)
     if not find_spec("torch") or not find_spec("transformers"):
         raise UserError(f"the encoder '{model}' needs the neural extra: pip install '.[neural]' in the checkout")
     from emofactor.features.encoder_torch import Wav2Vec2

@@ -4,9 +4,11 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
+from emofactor.store.hub import NotOnHubError, ReadRange, Repository, read_range
 from emofactor.util.arrays import Settings
 from emofactor.util.errors import UserError
 from emofactor.util.fingerprint import file_digest, fingerprint
@@ -24,7 +26,12 @@ SMALL = Pinned("openai/whisper-small", "973afd24965f72e36ca33b3055d56a652f456b4d
 LARGE = Pinned("facebook/w2v-bert-2.0", "da985ba0987f70aaeb84a80f2851cfac8c697a7b", depth=0.67)
 FIXED_REVISIONS = {encoder.model: encoder.revision for encoder in (SMALL, LARGE)}
 
-FILES = ("config.json", "preprocessor_config.json", "model*.safetensors", "model.safetensors.index.json")
+CONFIG = "config.json"
+PREPROCESSOR = "preprocessor_config.json"
+WEIGHTS = "model.safetensors"
+SHARD_INDEX = "model.safetensors.index.json"
+SHARD = re.compile(r"model[\w.-]*\.safetensors")
+FILES = (CONFIG, PREPROCESSOR, "model*.safetensors", SHARD_INDEX)
 FAMILIES = ("whisper", "wav2vec2-bert", "wav2vec2", "hubert", "wavlm", "unispeech-sat")
 LOCAL = "files-"  # the revision of a local folder is a hash of its files
 
@@ -38,7 +45,7 @@ def pin(model: str, revision: str) -> tuple[str, str]:
     revision = revision or FIXED_REVISIONS.get(model, "main")
     if re.fullmatch(r"[0-9a-f]{40}", revision):
         return model, revision
-    return model, _hub_configuration(model, revision).parent.name
+    return model, _repository(model, revision).commit(CONFIG)
 
 
 def layers_at(depth: float, layers: int) -> int:
@@ -57,7 +64,7 @@ def configuration(model: str, revision: str) -> Settings:
     """The config.json of a pinned model."""
     if revision.startswith(LOCAL):
         return _read_configuration(local_folder(model, revision))
-    return _read_configuration(_hub_configuration(model, revision).parent)
+    return _read_configuration(_repository(model, revision).path(CONFIG).parent)
 
 
 def local_folder(model: str, revision: str) -> Path:
@@ -67,72 +74,64 @@ def local_folder(model: str, revision: str) -> Path:
         if not folder.is_dir() or _files_revision(folder) != revision:
             raise UserError(f"the encoder in {model} is missing, or is not the one that the model was trained with")
     else:
-        folder = _cached_folder(model, revision) or _download(model, revision)
+        repository = _repository(model, revision)
+        weights = _weight_names(repository)
+        index = [] if weights == [WEIGHTS] else [SHARD_INDEX]
+        folder = repository.gathered([CONFIG, PREPROCESSOR, *index, *weights])
     _check(folder)
     return folder
 
 
-def _cached_folder(model: str, revision: str) -> Path | None:
-    """The model's folder in Hugging Face's cache, if its weights are there."""
-    from huggingface_hub import try_to_load_from_cache
-
-    weights = try_to_load_from_cache(model, "model.safetensors", revision=revision)
-    return Path(weights).parent if isinstance(weights, str) else None
-
-
-def _download(model: str, revision: str) -> Path:
-    from huggingface_hub import snapshot_download
-
-    with _fetching(model):
-        return Path(snapshot_download(model, revision=revision, allow_patterns=list(FILES)))
-
-
 @contextmanager
-def weight_files(model: str, revision: str) -> Iterator[list[IO[bytes]]]:
-    """A pinned model's safetensors, open. Of a file on the hub, only what is read is downloaded."""
-    from huggingface_hub import HfFileSystem
-
+def weight_files(model: str, revision: str) -> Iterator[list[ReadRange]]:
+    """A reader for each of a pinned model's safetensors. Of a file on the hub, only what is read is downloaded."""
+    if revision.startswith(LOCAL):
+        yield [partial(read_range, path) for path in sorted(local_folder(model, revision).glob("model*.safetensors"))]
+        return
+    repository = _repository(model, revision)
     with ExitStack() as stack:
-        if revision.startswith(LOCAL) or _cached_folder(model, revision):
-            paths = sorted(local_folder(model, revision).glob("model*.safetensors"))
-            yield [stack.enter_context(path.open("rb")) for path in paths]
-            return
-        stack.enter_context(_fetching(model))
-        hub = HfFileSystem()
-        names = hub.glob(f"{model}@{revision}/model.safetensors") or hub.glob(f"{model}@{revision}/model-*.safetensors")
-        if not names:
-            raise _no_safetensors(model)
-        yield [stack.enter_context(hub.open(name, "rb", cache_type="none")) for name in names]
+        yield [stack.enter_context(repository.ranges(name)) for name in _weight_names(repository)]
+
+
+def damage_advice(model: str, revision: str) -> str:
+    if revision.startswith(LOCAL):
+        return f"Copy them into {model} again"
+    return _repository(model, revision).damage_advice(WEIGHTS)
+
+
+def _repository(model: str, revision: str) -> Repository:
+    if model in FIXED_REVISIONS:
+        return Repository(f"the encoder '{model}'", model, revision, needed=(CONFIG, WEIGHTS))
+    title = f"the encoder '{model}' is no folder, and"
+    return Repository(title, model, revision, needed=(CONFIG, PREPROCESSOR, WEIGHTS))
+
+
+def _weight_names(repository: Repository) -> list[str]:
+    """One file, or the shards that an index names. A mirror may be unable to list files."""
+    if repository.name in FIXED_REVISIONS or repository.at_hand(WEIGHTS):
+        return [WEIGHTS]
+    if not repository.at_hand(SHARD_INDEX) and repository.has(WEIGHTS):
+        return [WEIGHTS]
+    try:
+        index = repository.path(SHARD_INDEX)
+    except NotOnHubError as error:
+        raise _no_safetensors(repository.name) from error
+    try:
+        shards = sorted(set(json.loads(index.read_bytes())["weight_map"].values()))
+        if not shards or not all(map(SHARD.fullmatch, shards)):
+            raise ValueError("not names of shards")
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise UserError(f"{index} is no list of safetensors files; remove it, and it is fetched again") from error
+    return shards
 
 
 def _files_revision(folder: Path) -> str:
     return LOCAL + fingerprint([file_digest(path) for pattern in FILES for path in sorted(folder.glob(pattern))])
 
 
-def _hub_configuration(model: str, revision: str) -> Path:
-    from huggingface_hub import hf_hub_download
-
-    with _fetching(model):
-        return Path(hf_hub_download(model, "config.json", revision=revision))
-
-
-@contextmanager
-def _fetching(model: str) -> Iterator[None]:
-    try:
-        yield
-    except UserError:
-        raise
-    except Exception as error:  # the hub's client raises those of whichever HTTP library it uses
-        raise UserError(
-            f"the encoder '{model}' is no folder, and cannot be fetched from huggingface.co ({type(error).__name__});"
-            f" connect to the network, or run 'emofactor fetch FOLDER' on a machine that has one,"
-            f" and copy that folder to {weights_folder()}"
-        ) from error
-
-
 def _read_configuration(folder: Path) -> Settings:
     try:
-        found = json.loads((folder / "config.json").read_bytes())
+        found = json.loads((folder / CONFIG).read_bytes())
         family = found["model_type"]
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise UserError(f"{folder} has no config.json that names a model_type") from error

@@ -1,5 +1,6 @@
 """A converted encoder: made once from its safetensors, and kept in the weights folder."""
 
+import logging
 import re
 from functools import partial
 from importlib import import_module
@@ -12,6 +13,8 @@ from emofactor.util.errors import UserError
 from emofactor.util.networks import has_cuda
 
 VERSION = 6  # of the graphs. Raise it, and renew their digests, when a conversion changes
+
+log = logging.getLogger(__name__)
 
 
 class Family(NamedTuple):
@@ -44,23 +47,40 @@ KNOWN_DIGESTS = {
 }
 
 
-def graph_path(encoder: Pinned) -> Path:
-    return converted_path(encoder, VERSION, quantised=not has_cuda())
+def graph_path(encoder: Pinned, quantised: bool = True) -> Path:
+    return converted_path(encoder, VERSION, quantised)
 
 
 def is_convertible(encoder: Pinned) -> bool:
     """Whether it runs on onnxruntime. One that is converted already needs no network to tell."""
-    return graph_path(encoder).exists() or configuration(encoder.model, encoder.revision)["model_type"] in FAMILIES
+    is_converted = graph_path(encoder).exists() or graph_path(encoder, quantised=False).exists()
+    return is_converted or configuration(encoder.model, encoder.revision)["model_type"] in FAMILIES
 
 
-def fetch(encoder: Pinned = SMALL) -> Path:
-    """Its checked graph."""
+def runs_on_gpu(encoder: Pinned) -> bool:
+    """A GPU needs the float graph. Where only the 8-bit one was brought, that is used, so that no network is needed."""
+    if not has_cuda():
+        return False
+    if graph_path(encoder).exists() and not graph_path(encoder, quantised=False).exists():
+        log.warning(
+            "%s runs on the CPU, because only its 8-bit file is here. For the GPU, bring its other file with"
+            " 'emofactor fetch --gpu', or remove %s",
+            encoder.model,
+            graph_path(encoder),
+        )
+        return False
+    return True
+
+
+def fetch(encoder: Pinned = SMALL, quantised: bool = True) -> Path:
+    """Its checked graph: in 8 bits for a CPU, or in floats for a GPU."""
     digests = KNOWN_DIGESTS.get(encoder, Digests())
-    graph_digest = digests.float_graph if has_cuda() else digests.quantised_graph
-    return checked_weights(graph_path(encoder), partial(_convert, encoder, digests.tensors), graph_digest)
+    graph_digest = digests.quantised_graph if quantised else digests.float_graph
+    convert = partial(_convert, encoder, quantised, digests.tensors)
+    return checked_weights(graph_path(encoder, quantised), convert, graph_digest)
 
 
-def _convert(encoder: Pinned, tensors_digest: str) -> bytes:
+def _convert(encoder: Pinned, quantised: bool, tensors_digest: str) -> bytes:
     from emofactor.features.tensor_files import open_tensors
 
     config = configuration(encoder.model, encoder.revision)
@@ -70,7 +90,7 @@ def _convert(encoder: Pinned, tensors_digest: str) -> bytes:
     layers = layers_at(encoder.depth, config[family.layer_count])
     rename = partial(_name_in_encoder, family, layers)
     with open_tensors(encoder.model, encoder.revision, rename, tensors_digest) as weight:
-        graph = import_module(family.graph_module).build(weight, config, layers, quantised=not has_cuda())
+        graph = import_module(family.graph_module).build(weight, config, layers, quantised=quantised)
     return graph.SerializeToString()
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from emofactor.features import w2v_bert, whisper
 from emofactor.util.arrays import Array
-from emofactor.util.networks import has_cuda, open_session
+from emofactor.util.networks import open_session
 
 SPECTROGRAMS = {"whisper": whisper.log_mel, "wav2vec2-bert": w2v_bert.stacked_log_mel}  # by the graph's name
 
@@ -16,8 +16,8 @@ class OnnxEncoder:
 
     batch_seconds = 0
 
-    def __init__(self, graph: Path) -> None:
-        self.session = open_session(graph, cuda=has_cuda(), plan_memory=False)  # windows have any length
+    def __init__(self, graph: Path, cuda: bool = False) -> None:
+        self.session = open_session(graph, cuda=cuda, plan_memory=False)  # windows have any length
         self.spectrogram = SPECTROGRAMS[self.session.get_modelmeta().graph_name]
         self.bands = self.session.get_inputs()[0].shape[1]
 

@@ -5,12 +5,12 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import IO
 
 import numpy as np
 from tqdm import tqdm
 
-from emofactor.features.encoder_source import weight_files
+from emofactor.features.encoder_source import damage_advice, weight_files
+from emofactor.store.hub import ReadRange
 from emofactor.store.weights import weights_digest
 from emofactor.util.arrays import Array
 from emofactor.util.errors import UserError
@@ -23,15 +23,14 @@ FLOAT_TYPES = {"F16": "<f2", "F32": "<f4"}
 
 @dataclass(frozen=True)
 class StoredTensor:
-    file: IO[bytes]
+    read_range: ReadRange
     start: int
     size: int
     dtype: str
     shape: list[int]
 
     def read(self) -> bytes:
-        self.file.seek(self.start)
-        return self.file.read(self.size)
+        return self.read_range(self.start, self.size)
 
     def decode(self, content: bytes) -> Array:
         if self.dtype == "BF16":  # the upper half of a float32
@@ -68,25 +67,27 @@ def open_tensors(
         except KeyError as error:
             raise UserError(f"the encoder '{model}' cannot be loaded: it lacks {error}") from error
         except ValueError as error:
-            raise UserError(f"the encoder '{model}' cannot be loaded: its weights are damaged or cut short") from error
-    if known_digest and fingerprint(digests) != known_digest:
-        raise UserError(
-            f"the weights of the encoder '{model}' are damaged: their digest is {fingerprint(digests)},"
-            f" not {known_digest}. If the model is in Hugging Face's cache, remove it there; then try again"
-        )
+            raise UserError(
+                f"the weights of the encoder '{model}' are damaged or cut short. {damage_advice(model, revision)}"
+            ) from error
+        if known_digest and fingerprint(digests) != known_digest:
+            raise UserError(
+                f"the weights of the encoder '{model}' are damaged: their digest is {fingerprint(digests)},"
+                f" not {known_digest}. {damage_advice(model, revision)}"
+            )
 
 
-def _stored_tensors(file: IO[bytes], rename: Callable[[str], str | None]) -> dict[str, StoredTensor]:
+def _stored_tensors(read_range: ReadRange, rename: Callable[[str], str | None]) -> dict[str, StoredTensor]:
     """From a file's header. The format's own library cannot read a part of a remote file."""
-    header_bytes = int.from_bytes(file.read(LENGTH_BYTES), "little")
+    header_bytes = int.from_bytes(read_range(0, LENGTH_BYTES), "little")
     if header_bytes > MAX_HEADER_BYTES:
         raise ValueError("not a safetensors header")
     tensors = {}
-    for stored_name, entry in json.loads(file.read(header_bytes)).items():
+    for stored_name, entry in json.loads(read_range(LENGTH_BYTES, header_bytes)).items():
         name = rename(stored_name)
         if name:
             start, end = entry["data_offsets"]
             tensors[name] = StoredTensor(
-                file, LENGTH_BYTES + header_bytes + start, end - start, entry["dtype"], entry["shape"]
+                read_range, LENGTH_BYTES + header_bytes + start, end - start, entry["dtype"], entry["shape"]
             )
     return tensors

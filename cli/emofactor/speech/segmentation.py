@@ -1,6 +1,5 @@
 """pyannote's segmentation network 3.0 (Plaquet and Bredin, 2023): who speaks when, within ten seconds."""
 
-import tempfile
 import threading
 from functools import cache
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from emofactor.audio import RATE
+from emofactor.store.hub import Repository
 from emofactor.store.weights import checked_weights, weights_digest
 from emofactor.util.arrays import Array
 from emofactor.util.errors import UserError
@@ -64,22 +64,10 @@ def fetch() -> Path:
 
 
 def _download() -> bytes:
-    from huggingface_hub import hf_hub_download
-
-    with tempfile.TemporaryDirectory() as folder:
-        try:
-            content = Path(hf_hub_download(REPOSITORY, FILE, revision=REVISION, local_dir=folder)).read_bytes()
-        except Exception as error:  # the hub's client raises those of whichever HTTP library it uses
-            raise UserError(
-                f"the speech detector cannot be fetched from huggingface.co into {weights_folder()}"
-                f" ({type(error).__name__}); run 'emofactor fetch FOLDER' on a machine with a network,"
-                " copy FOLDER here, and set EMOFACTOR_WEIGHTS to it"
-            ) from error
+    repository = Repository("the speech detector", REPOSITORY, REVISION, needed=(FILE,))
+    content = repository.content(FILE)
     if weights_digest(content) != DIGEST:
-        raise UserError(
-            f"the speech detector arrived damaged. If {REPOSITORY} is in Hugging Face's cache, remove it there;"
-            " then try again"
-        )
+        raise UserError(f"the speech detector's weights arrived damaged. {repository.damage_advice(FILE)}")
     return content
 
 
