@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from emofactor.util.errors import BadAudioError, UserError
+from emofactor.util.platforms import refuse_windows
 
 if TYPE_CHECKING:
     from emofactor.inference.model import ChannelsError, Model, NoSpeechError, Prediction, Profile, Segment
@@ -38,6 +39,7 @@ def load_model(path: str | os.PathLike[str], threads: int | None = None) -> Mode
 
     `predict_many` and `embed` work on `threads` recordings at once; by default, on one for each core.
     """
+    refuse_windows()
     from emofactor.inference.model import Model
 
     return Model(path, threads)
@@ -53,4 +55,5 @@ if not TYPE_CHECKING:  # or type checkers would accept any name
         """These are imported on first use, so that importing the package loads no numerical library."""
         if name not in __all__:
             raise AttributeError(f"module 'emofactor' has no attribute '{name}'")
+        refuse_windows()
         return getattr(import_module("emofactor.inference.model"), name)
