@@ -20,6 +20,7 @@ from pathlib import Path
 os.environ.update(dict.fromkeys(["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"], "1"))
 
 import numpy as np
+import soundfile
 
 from emofactor import load_model
 from emofactor.corpora import ravdess
@@ -31,7 +32,7 @@ from emofactor.inference.scoring import Scorer, Side
 from emofactor.report import evaluation
 from emofactor.util.text import csv_text
 from inference import write_call
-from measure import OUT, corpus, emofactor, shell
+from measure import EMOFACTOR, OUT, corpus, emofactor, shell
 
 FILES = 10_000
 LABELLED = 2_000
@@ -76,8 +77,22 @@ class Cases:
         count = self._scaled(FILES)
         self._command(f"predict, {count:,} files", "predict", self._table(count), "--format=csv")
 
+    def silent(self) -> None:
+        """Listing, opening and printing, at full size. Each file is refused before it reaches a network."""
+        soundfile.write(self.folder / "silent.wav", np.zeros(4_000), 16_000)
+        costs = []
+        for count in (FILES // 10, FILES):
+            folder = self.folder / f"silent{count}"
+            folder.mkdir()
+            for number in range(count):
+                os.link(self.folder / "silent.wav", folder / f"{number}.wav")
+            words = [*EMOFACTOR, "predict", str(self.model.path.absolute()), folder.name, "--format=jsonl", "--nj=1"]
+            costs.append(shell(f"{shlex.join(words)} >rows || test $(wc -l <rows) -eq {count}", self.folder))
+        _print_growth(f"predict, {FILES:,} silent files of 0.25 s", *(cost.cpu for cost in costs))
+
     def hour(self) -> None:
-        write_call(self.folder / "call.wav", [u.path for u in self._recordings], self.scale)
+        mono = [u.path for u in self._recordings if soundfile.info(u.path).channels == 1]
+        write_call(self.folder / "call.wav", mono, self.scale)
         self._command(f"predict, {60 * self.scale:g} minutes", "predict", "call.wav")
 
     def evaluate(self) -> None:
@@ -126,7 +141,7 @@ class Cases:
             for child in run.resolve().iterdir():
                 (self.folder / name / child.name).symlink_to(child)
         tenth, whole = (emofactor(self.folder, "compare", *names[:count]).cpu for count in (RUNS // 10, RUNS))
-        print(f"{f'compare, {RUNS} runs':<48}{whole:7.2f} s {whole / tenth:6.2f} times a tenth", flush=True)
+        _print_growth(f"compare, {RUNS} runs", tenth, whole)
 
     def _command(self, title: str, command: str, *arguments: object) -> None:
         words = [sys.executable, "-c", CLOCKED, command, self.model.path.absolute(), *arguments, "--nj=1"]
@@ -139,8 +154,7 @@ class Cases:
         """These are quick, so --scale leaves their size alone."""
         prepare(count // 100)()  # imports and kernels
         tenth, whole = (_seconds(prepare(size)) for size in (count // 10, count))
-        title = f"{title}, {count:,} repeated"
-        print(f"{title:<48}{whole:7.2f} s {whole / tenth:6.2f} times a tenth", flush=True)
+        _print_growth(f"{title}, {count:,} repeated", tenth, whole)
 
     def _scaled(self, count: int) -> int:
         return max(1, round(self.scale * count))
@@ -176,13 +190,17 @@ class Cases:
         return results
 
 
+def _print_growth(title: str, tenth: float, whole: float) -> None:
+    print(f"{title:<48}{whole:7.2f} s {whole / tenth:6.2f} times a tenth", flush=True)
+
+
 def _seconds(function: Callable[[], object]) -> float:
     started = time.process_time()
     function()
     return time.process_time() - started
 
 
-CASES = ("one", "files", "hour", "evaluate", "adapt", "rows", "adaptive", "figures", "compare")
+CASES = ("one", "files", "silent", "hour", "evaluate", "adapt", "rows", "adaptive", "figures", "compare")
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
