@@ -171,8 +171,9 @@ def test_predict_tells_a_recording_that_the_model_was_trained_on(work, study):
 def test_context_comes_from_near_neighbours_on_the_same_channel():
     spans = [(0, 2, 1), (2, 4, 1), (4, 6, 1), (2, 4, 2), (200, 202, 1)]
     sure, unsure = [0.9, 0.1], [0.45, 0.55]
-    smoothed = with_context(*np.array(spans).T, np.array([sure, unsure, sure, unsure, unsure]))
-    assert smoothed.argmax(1).tolist() == [0, 0, 0, 1, 1]
+    values = np.array([sure, unsure, sure, unsure, unsure])
+    smoothed = [with_context(*np.array(spans[:count]).T, values[:count]) for count in range(1, 6)]
+    assert np.argmax(smoothed, axis=1).tolist() == [0, 0, 0, 1, 1]
 
 
 def test_a_recording_past_the_limit_is_refused_from_its_header(work, tmp_path):

@@ -12,6 +12,7 @@ from emofactor.data.audio import Audio
 from emofactor.inference.embedding import Embedded, Watcher, embedded_sound, embedded_speech
 from emofactor.inference.speaker_embedding import ENCODER, encoder_part, speaker_embedding
 from emofactor.speech import cutting
+from emofactor.speech.finding import Speech
 from emofactor.speech.pauses import FRAME_RATE, frame_levels
 from emofactor.speech.speakers import loudness, speaker_marks
 from emofactor.system.parts import Embedding, Summary
@@ -100,10 +101,13 @@ class Scorer:
         """The first segments, until they hold so much speech."""
         segments = []
         for speech in audio.speech(speaker_marks, cutting.segments):
-            segments.append(self._segment(Embedded(speech, self.system.embed(speech.signal)), with_speaker=True))
+            segments.append(self.timeline_row(speech))
             if column(segments, "seconds").sum() >= seconds:
                 break
         return segments
+
+    def timeline_row(self, segment: Speech) -> ScoredSegment:
+        return self._segment(Embedded(segment, self.system.embed(segment.signal)), with_speaker=True)
 
     def scored(self, embedding: Embedding) -> Scored:
         vectors = self.system.vectors(embedding, self.enrolment)

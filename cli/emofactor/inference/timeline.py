@@ -1,16 +1,21 @@
-"""Speakers and emotions along a recording. Together, its rows agree with the prediction for the whole."""
+"""Speakers and emotions along a recording, or along live audio."""
 
+from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from emofactor.inference.clustering import speakers, with_outbursts_joined
 from emofactor.inference.deciding import Decider
-from emofactor.inference.scoring import Side, column
+from emofactor.inference.scoring import ScoredSegment, Side, column
 from emofactor.models.calibration import log_softmax
 from emofactor.speech.cutting import MAX_GAP_SECONDS
 from emofactor.util.arrays import Array
 
+HISTORY = 100  # segments, or about five minutes of speech
 NEIGHBOURS = 2
 NEIGHBOUR_WEIGHT = 0.5
 FADE_SECONDS = 5.0
@@ -31,6 +36,42 @@ class Segment:
     dimensions: dict[str, float] | None = None
 
 
+class Decided(NamedTuple):
+    segment: ScoredSegment
+    probabilities: Array
+    ratings: Array
+
+    def row(self, decider: Decider, speaker: str) -> Segment:
+        found = decider.described(self.probabilities, self.ratings, self.segment.familiarity)
+        return Segment(
+            start=self.segment.start,
+            end=self.segment.end,
+            channel=self.segment.channel,
+            emotion=found.emotion,
+            probabilities=found.probabilities,
+            familiarity=found.familiarity,
+            speaker=speaker,
+            dimensions=found.dimensions,
+        )
+
+
+class History:
+    """The latest segments of one side. Each is decided when it arrives, from itself and from those before it."""
+
+    def __init__(self, decider: Decider) -> None:
+        self._decider = decider
+        self.rows: deque[Decided] = deque(maxlen=HISTORY)
+        self.who = np.zeros(0, int)  # the speaker of each row, by the sound alone; each new row numbers them afresh
+
+    def add(self, segment: ScoredSegment) -> Decided:
+        segments = [*(row.segment for row in self.rows), segment][-HISTORY:]
+        self.who = speakers(column(segments, "speaker_embedding"), column(segments, "seconds"))
+        in_context = partial(with_context, column(segments, "start"), column(segments, "end"), self.who)
+        probabilities = in_context(self._decider.within_recording(segments, self.who))
+        self.rows.append(Decided(segment, probabilities, in_context(column(segments, "ratings"))))
+        return self.rows[-1]
+
+
 def timeline_of(decider: Decider, sides: list[Side], wholes: list[Array], adaptive: bool = False) -> list[Segment]:
     """In the order of time. `wholes` are the probabilities of each side's prediction, `adaptive` or not."""
     rows = []
@@ -43,37 +84,28 @@ def timeline_of(decider: Decider, sides: list[Side], wholes: list[Array], adapti
     return [replace(row, speaker=names[row.speaker]) for row in rows]
 
 
+def persons(rows: Sequence[Decided], who: Array) -> Array:
+    """`who`, with outbursts given to their speaker. Only after the decisions, or the calm speech would smooth them."""
+    segments = [row.segment for row in rows]
+    probabilities = np.array([row.probabilities for row in rows])
+    if not probabilities.size:
+        return who
+    return with_outbursts_joined(who, column(segments, "speaker_embedding"), column(segments, "seconds"), probabilities)
+
+
 def _rows_of(decider: Decider, side: Side, whole: Array, adaptive: bool) -> list[Segment]:
+    """Decided as live audio is. A whole recording then shows better who spoke, and has a prediction to agree with."""
     segments = side.timeline_rows
     seconds = column(segments, "seconds")
-    embeddings = column(segments, "speaker_embedding")
-    who = speakers(embeddings, seconds)
-    starts = column(segments, "start")
-    ends = column(segments, "end")
-    probabilities = with_context(starts, ends, who, decider.within_recording(segments, who))
-    if decider.emotions and not side.whole:
-        probabilities = _with_mean_of(whole, probabilities, seconds)
-    elif decider.emotions and (adaptive or whole.argmax() not in probabilities.argmax(axis=1)):
-        probabilities = _with_mean_scores_of(whole, probabilities, seconds)
-    ratings = with_context(starts, ends, who, column(segments, "ratings"))
-    if decider.emotions:  # only now, so that an outburst is not smoothed into the calm speech around it
-        who = with_outbursts_joined(who, embeddings, seconds, probabilities)
-    rows = []
-    for row, segment in enumerate(segments):
-        found = decider.described(probabilities[row], ratings[row], segment.familiarity)
-        rows.append(
-            Segment(
-                start=segment.start,
-                end=segment.end,
-                channel=segment.channel,
-                emotion=found.emotion,
-                probabilities=found.probabilities,
-                familiarity=found.familiarity,
-                speaker=f"{side.channel}/{who[row]}",  # those on different sides are different speakers
-                dimensions=found.dimensions,
-            )
-        )
-    return rows
+    rows = list(map(History(decider).add, segments))
+    probabilities = np.array([row.probabilities for row in rows])
+    if decider.emotions and (adaptive or whole.argmax() not in probabilities.argmax(axis=1)):
+        shift = _with_mean_scores_of if side.whole else _with_mean_of
+        shifted = shift(whole, probabilities, seconds)
+        rows = [row._replace(probabilities=own) for row, own in zip(rows, shifted, strict=True)]
+    who = persons(rows, speakers(column(segments, "speaker_embedding"), seconds))
+    # Those on different sides are different speakers.
+    return [row.row(decider, f"{side.channel}/{person}") for row, person in zip(rows, who, strict=True)]
 
 
 def _with_mean_of(whole: Array, probabilities: Array, seconds: Array) -> Array:
@@ -105,18 +137,9 @@ def _without_scraps(segments: list[Segment]) -> list[Segment]:
 
 
 def with_context(starts: Array, ends: Array, who: Array, values: Array) -> Array:
-    """Average each segment with its speaker's two on either side, by length, and less the farther off they are."""
-    weights = np.sqrt(ends - starts)[:, None]
-    sums = weights * values
-    totals = weights.copy()
-    for speaker in np.unique(who):
-        rows = np.flatnonzero(who == speaker)
-        for step in range(1, NEIGHBOURS + 1):
-            earlier = rows[:-step]
-            later = rows[step:]
-            gaps = np.maximum(starts[later] - ends[earlier], 0)[:, None]
-            nearness = NEIGHBOUR_WEIGHT**step * np.exp(-gaps / FADE_SECONDS)
-            for target, source in ((earlier, later), (later, earlier)):
-                sums[target] += nearness * weights[source] * values[source]
-                totals[target] += nearness * weights[source]
-    return sums / totals
+    """The last segment's values, averaged with its speaker's two before it: by length, and less the farther off."""
+    rows = np.flatnonzero(who == who[-1])[::-1][: NEIGHBOURS + 1]
+    gaps = np.maximum(starts[-1] - ends[rows], 0)
+    nearness = NEIGHBOUR_WEIGHT ** np.arange(len(rows)) * np.exp(-gaps / FADE_SECONDS)
+    weights = nearness * np.sqrt(ends - starts)[rows]
+    return weights @ values[rows] / weights.sum()

@@ -10,8 +10,10 @@ from emofactor.audio import MIN_SECONDS
 from emofactor.audio.clean import levelled
 from emofactor.speech.finding import Speech
 from emofactor.speech.pauses import FRAME_RATE, frame_levels
+from emofactor.util.arrays import Array
 
 MAX_GAP_SECONDS = 0.2  # within a segment, besides the margins around its sounds
+FEW_SENTENCES_SECONDS = 15.0
 
 # Marks of frames:
 DOUBTFUL = 1  # sound that the detector did not take for speech
@@ -24,8 +26,11 @@ MIN_WINDOW = 300
 MAX_SEGMENT = 400  # a short outburst would be lost in a longer one
 MIN_SEGMENT = 120
 QUIET_FRAMES = 15
+LULL_AHEAD = 100
+LATEST_LULL = 450
 
 Cutting = Callable[[Iterable[Speech]], Iterator[Speech]]
+Splitting = Callable[[Speech], Iterator[Speech]]
 
 
 def windows(speech: Iterable[Speech], longest: int = MAX_WINDOW, shortest: int = MIN_WINDOW) -> Iterator[Speech]:
@@ -42,31 +47,66 @@ def windows(speech: Iterable[Speech], longest: int = MAX_WINDOW, shortest: int =
     yield from (rest for rest in unfinished.values() if len(rest) >= MIN_FRAMES)
 
 
-def segments(speech: Iterable[Speech], with_overlap: bool = False) -> Iterator[Speech]:
+def at_quietest_points(speech: Speech) -> Iterator[Speech]:
+    """Parts of continuous speech. A cut is known only up to 4 s after it."""
+    return windows([speech], MAX_SEGMENT, MIN_SEGMENT)
+
+
+def at_first_lulls(speech: Speech) -> Iterator[Speech]:
+    """The same, with cuts that are known a second after them, as live audio needs."""
+    while len(speech) > MAX_SEGMENT and (cut := _first_lull(speech[: LATEST_LULL + LULL_AHEAD + QUIET_FRAMES])):
+        yield speech[:cut]
+        speech = speech[cut:]
+    if len(speech) >= MIN_FRAMES:
+        yield speech
+
+
+def segments(
+    speech: Iterable[Speech], with_overlap: bool = False, split: Splitting = at_quietest_points
+) -> Iterator[Speech]:
     """One speaker's speech, with no long pause. The detector's marks must tell the speakers apart."""
     for found in speech:
         changes = (np.diff(found.times) > MAX_GAP_SECONDS) | (np.diff(found.marks) != 0)
         for start, end in pairwise([0, *np.flatnonzero(changes) + 1, len(found)]):
             if with_overlap or found.marks[start] != OVERLAP:
-                parts = windows([found[start:end]], MAX_SEGMENT, MIN_SEGMENT)
-                yield from (replace(part, is_segment=True) for part in parts)
+                yield from (replace(part, is_segment=True) for part in split(found[start:end]))
 
 
 def by_length(speech: Iterable[Speech], longest_seconds: float, with_segments: bool) -> Iterator[Speech]:
-    """Windows if there is no more speech than this, and else segments. `with_segments` asks for these in any case."""
+    """Windows if there is no more speech than this, and else segments. `with_segments` asks for these in any case.
+
+    More than a few sentences are cut as live audio is, so that a stream and its recording have the same segments.
+    """
     rest = iter(speech)
     held = []
+    seconds = 0.0
     for found in rest:
         held.append(found)
-        if sum(map(len, held)) > longest_seconds * FRAME_RATE:
-            yield from segments(chain(held, rest), with_overlap=True)
-            return
+        seconds = sum(map(len, held)) / FRAME_RATE
+        if seconds > max(longest_seconds, FEW_SENTENCES_SECONDS):
+            break
+    split = at_first_lulls if seconds > FEW_SENTENCES_SECONDS else at_quietest_points
+    if seconds > longest_seconds:
+        yield from segments(chain(held, rest), with_overlap=True, split=split)
+        return
     yield from windows(held)
     if with_segments:
-        yield from segments(held)
+        yield from segments(held, split=split)
 
 
 def _quiet_frame(speech: Speech, margin: int) -> int:
+    return margin + int(_smoothed_levels(speech)[margin:-margin].argmin())
+
+
+def _first_lull(speech: Speech) -> int | None:
+    """The first frame that is the quietest from just before it to a second after it. None if the speech ends first."""
+    levels = _smoothed_levels(speech)
+    for frame in range(MAX_SEGMENT - LULL_AHEAD, len(speech) - LULL_AHEAD):
+        if frame == LATEST_LULL or levels[frame] <= levels[frame - QUIET_FRAMES : frame + LULL_AHEAD].min():
+            return frame
+    return None
+
+
+def _smoothed_levels(speech: Speech) -> Array:
     levels = frame_levels(levelled(speech.frames.ravel()))
-    smoothed = np.convolve(levels, np.ones(QUIET_FRAMES), "same")
-    return margin + int(smoothed[margin:-margin].argmin())
+    return np.convolve(levels, np.ones(QUIET_FRAMES), "same")

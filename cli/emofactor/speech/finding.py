@@ -43,6 +43,11 @@ class Speech:
             marks=np.concatenate([earlier.marks, self.marks]),
         )
 
+    def between(self, start: float, end: float = np.inf) -> "Speech":
+        """The frames whose middle lies between these times."""
+        first, last = np.searchsorted(self.times + 0.5 / FRAME_RATE, [start, end])
+        return self[first:last]
+
     @property
     def start(self) -> float:
         return round(float(self.times[0]), 3)
@@ -59,39 +64,56 @@ class Speech:
         return levelled(self.frames.ravel()[: self.frames.size - padding])
 
 
-class _Chunk(NamedTuple):
+class Chunk(NamedTuple):
     start: float  # in seconds
     samples: Array  # (sample, channel)
     rate: int
 
 
-def find_speech(
-    blocks: Iterable[Array], rate: int, channel: int | None, detector: SpeechDetector | None = None, start: float = 0.0
-) -> Iterator[Speech]:
-    """The speech in (sample, channel) blocks, the first of which lies at `start` seconds.
+class SpeechFinder:
+    """The speech in the chunks of one recording.
 
     Without a chosen channel, the channels are mixed until they prove to carry different speakers. From then on each is
     a side of its own. What was said before was one speaker's, and belongs to the side on which it began.
     """
-    balance = None
-    first_side = None
-    for chunk in _chunks(blocks, rate, start):
+
+    def __init__(self, channel: int | None, detector: SpeechDetector | None) -> None:
+        self._channel = channel
+        self._detector = detector
+        self._balance: Balance | None = None
+        self._first_side: int | None = None
+
+    def speech_in(self, chunk: Chunk) -> Iterator[Speech]:
+        """One for each side that speaks."""
+        for speech in filter(len, self._by_channel(chunk)):
+            if self._first_side is None:
+                self._first_side = speech.channel
+            side = speech.channel if self._balance and self._balance.different_speakers else self._first_side
+            yield speech if side == speech.side else replace(speech, side=side)
+
+    def _by_channel(self, chunk: Chunk) -> list[Speech]:
+        channel = self._channel
         channels = chunk.samples.shape[1]
         check_channel(channel, channels)
         if channels == 1:
-            found = [_speech_of(chunk.samples[:, 0], chunk, detector)]
-        elif channel is not None:
-            found = [_speech_of(chunk.samples[:, channel], chunk, detector, channel, Envelopes(chunk.samples, rate))]
-        else:
-            balance = balance or Balance(channels)
-            found = _speech_of_channels(chunk, detector, balance)
-        for speech in filter(len, found):
-            first_side = speech.channel if first_side is None else first_side
-            side = speech.channel if balance and balance.different_speakers else first_side
-            yield speech if side == speech.side else replace(speech, side=side)
+            return [_speech_of(chunk.samples[:, 0], chunk, self._detector)]
+        if channel is not None:
+            envelopes = Envelopes(chunk.samples, chunk.rate)
+            return [_speech_of(chunk.samples[:, channel], chunk, self._detector, channel, envelopes)]
+        self._balance = self._balance or Balance(channels)
+        return _speech_of_channels(chunk, self._detector, self._balance)
 
 
-def _chunks(blocks: Iterable[Array], rate: int, start: float) -> Iterator[_Chunk]:
+def find_speech(
+    blocks: Iterable[Array], rate: int, channel: int | None, detector: SpeechDetector | None = None, start: float = 0.0
+) -> Iterator[Speech]:
+    """The speech in (sample, channel) blocks, the first of which lies at `start` seconds."""
+    finder = SpeechFinder(channel, detector)
+    for chunk in _chunks(blocks, rate, start):
+        yield from finder.speech_in(chunk)
+
+
+def _chunks(blocks: Iterable[Array], rate: int, start: float) -> Iterator[Chunk]:
     size = CHUNK_SECONDS * rate
     held: list[Array] = []
     count = 0
@@ -102,12 +124,12 @@ def _chunks(blocks: Iterable[Array], rate: int, start: float) -> Iterator[_Chunk
         while count > size:
             samples = np.concatenate(held) if held[1:] else held[0]
             cut = _quiet_point(samples, size, rate)
-            yield _Chunk(start + done / rate, samples[:cut], rate)
+            yield Chunk(start + done / rate, samples[:cut], rate)
             held = [samples[cut:]]
             count -= cut
             done += cut
     if count:
-        yield _Chunk(start + done / rate, np.concatenate(held) if held[1:] else held[0], rate)
+        yield Chunk(start + done / rate, np.concatenate(held) if held[1:] else held[0], rate)
 
 
 def _quiet_point(samples: Array, size: int, rate: int) -> int:
@@ -119,7 +141,7 @@ def _quiet_point(samples: Array, size: int, rate: int) -> int:
     return third + quietest * step + step // 2
 
 
-def _speech_of_channels(chunk: _Chunk, detector: SpeechDetector | None, balance: Balance) -> list[Speech]:
+def _speech_of_channels(chunk: Chunk, detector: SpeechDetector | None, balance: Balance) -> list[Speech]:
     """That of each channel, if they carry different speakers. Else the mix of those that hold speech of their own."""
     samples = chunk.samples
     envelopes = Envelopes(samples, chunk.rate)
@@ -134,7 +156,7 @@ def _speech_of_channels(chunk: _Chunk, detector: SpeechDetector | None, balance:
 
 
 def _speech_of(
-    signal: Array, chunk: _Chunk, detector: SpeechDetector | None, channel: int = 0, envelopes: Envelopes | None = None
+    signal: Array, chunk: Chunk, detector: SpeechDetector | None, channel: int = 0, envelopes: Envelopes | None = None
 ) -> Speech:
     """With the `envelopes` of all channels, crosstalk from the others is left out."""
     rate = chunk.rate

@@ -1,0 +1,91 @@
+"""The segments of audio that is still arriving: the last ten seconds are analysed again at every step."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from emofactor.speech.cutting import MIN_FRAMES, OVERLAP, at_first_lulls, segments
+from emofactor.speech.finding import Chunk, Speech, SpeechFinder
+from emofactor.speech.pauses import FRAME_RATE
+from emofactor.speech.speakers import speaker_marks
+from emofactor.util.arrays import Array
+
+# In seconds:
+STEP = 0.5
+SETTLED = 1.3  # a segment that ended so long ago is final
+OVERDUE = 1.9  # no segment is given later after its end; a tenth of a second is left for the size of the blocks
+
+HELD_STEPS = 20  # one window of the detector
+
+
+@dataclass
+class _Progress:
+    """Of one side."""
+
+    done: float = 0.0  # in seconds; the speech before it has been given out
+    unfinished: Speech | None = None  # the next segment, as the last step saw it
+
+
+class LiveSegments:
+    """The steps lie at fixed times, so the segments do not depend on the size of the blocks."""
+
+    def __init__(self, rate: int, channels: int, channel: int | None) -> None:
+        self._rate = rate
+        self._step = round(STEP * rate)
+        self._finder = SpeechFinder(channel, _marks_unless_quiet)
+        self._held = np.zeros((0, channels), np.float32)
+        self._count = 0  # of all samples so far
+        self._sides: defaultdict[int, _Progress] = defaultdict(_Progress)
+
+    def feed(self, block: Array) -> Iterator[Speech]:
+        """Those that this (sample, channel) block makes final."""
+        while len(block):
+            part, block = np.split(block, [self._step - self._count % self._step])
+            self._held = np.concatenate([self._held, part])
+            self._count += len(part)
+            if not self._count % self._step:
+                yield from self._ended_by(self._count / self._rate - SETTLED)
+                self._held = self._held[-(HELD_STEPS - 1) * self._step :]
+
+    def rest(self) -> list[Speech]:
+        return self._ended_by(np.inf) if self._count else []
+
+    def _ended_by(self, horizon: float) -> list[Speech]:
+        chunk = Chunk((self._count - len(self._held)) / self._rate, self._held, self._rate)
+        found = {speech.side: speech for speech in self._finder.speech_in(chunk)}
+        overdue = self._count / self._rate - OVERDUE
+        final = []
+        for side in sorted({*found, *self._sides}):
+            final += _advance(self._sides[side], found.get(side), overdue, horizon)
+        return sorted(final, key=lambda segment: segment.start)
+
+
+def _advance(progress: _Progress, speech: Speech | None, overdue: float, horizon: float) -> list[Speech]:
+    """The side's segments that end between the two times."""
+    final = []
+    ahead = _segments_from(progress.done, speech)
+    if not ahead or ahead[0].end < overdue:
+        # The detector has changed its mind too late for a row in time. What it said a step ago stands.
+        if progress.unfinished and len(seen := progress.unfinished.between(0, horizon)) >= MIN_FRAMES:
+            final.append(seen)
+            progress.done = seen.end
+            ahead = _segments_from(progress.done, speech)
+        ahead = [segment for segment in ahead if segment.end >= overdue]
+    while ahead and ahead[0].end <= horizon:
+        final.append(ahead.pop(0))
+        progress.done = final[-1].end
+    progress.unfinished = ahead[0] if ahead else None
+    return [segment for segment in final if segment.marks[0] != OVERLAP]
+
+
+def _segments_from(start: float, speech: Speech | None) -> list[Speech]:
+    rest = speech and speech.between(start)
+    return list(segments([rest], with_overlap=True, split=at_first_lulls)) if rest else []
+
+
+def _marks_unless_quiet(signal: Array, sound: Array) -> Array:
+    """The network is spared where all sound is too old to give a segment."""
+    is_recent = sound[-round(OVERDUE * FRAME_RATE) :].any()
+    return speaker_marks(signal, sound) if is_recent else np.zeros(len(sound), int)
