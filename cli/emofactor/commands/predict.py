@@ -82,13 +82,16 @@ def predict(
     """Print the emotion of each recording.
 
     MODEL is general, general-large or a file. AUDIO is files, folders, tables with a path column, lists of one path
-    a line, or Kaldi data directories. A table's other columns are printed too.
+    a line, or Kaldi data directories. A table's other columns are printed too. - is standard input: with --timeline,
+    a WAV stream on it gets its rows as it arrives.
     """
+    from emofactor.commands import live
     from emofactor.inference import inputs, output
     from emofactor.inference.model import Model
     from emofactor.inference.records import Request
 
-    entries = [entry for argument in audio for entry in inputs.expand(argument, allow_pipes, renaming, channel)]
+    arguments = [live.PATH if argument == live.NAME else argument for argument in audio]
+    entries = [entry for argument in arguments for entry in inputs.expand(argument, allow_pipes, renaming, channel)]
     if (labels or rttm or plot) and (not timeline or len(entries) > 1):
         raise click.UsageError("--labels, --rttm and --plot need --timeline and one recording")
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
@@ -113,6 +116,10 @@ def predict(
     model.fetch(timeline)
     request = Request(model, entries, profile, timeline, adaptive)
     writer = output.record_writer(form, request.layout(), print_result)
+    needs_all_audio = not timeline or adaptive or labels or rttm or plot
+    if audio == (live.NAME,) and not needs_all_audio and (coding := live.live_coding()):
+        live.follow(model.stream(profile, channel, sample_rate=coding.rate), coding, writer)
+        return
     tally = output.Tally()
     try:
         with (

@@ -39,8 +39,12 @@ class Decider:
         """The probabilities of a side, from its own recording only."""
         if side.whole:
             return self._alone([side.whole])[0]
-        one_speaker = np.zeros(len(side.segments), int)
-        return _mean(side.segments, self.within_recording(side.segments, one_speaker))
+        segments = side.segments
+        probabilities = self._alone(segments)
+        share = 1 - TOO_LITTLE_SECONDS / column(segments, "seconds").sum()
+        if share > 0 and self._estimates_factors:
+            probabilities = (1 - share) * probabilities + share * self._together(segments, [0] * len(segments))
+        return _mean(segments, probabilities)
 
     def of_batch(self, sides: Sequence[Side], speakers: Sequence[Hashable]) -> list[Array]:
         """The probabilities of each side, with the factors that all of them give."""
@@ -52,11 +56,7 @@ class Decider:
 
     def within_recording(self, segments: Sequence[Scored], speakers: Array) -> Array:
         """(segment, emotion). The segments of one recording are a batch of their speakers."""
-        alone = self._alone(segments)
-        share = 1 - TOO_LITTLE_SECONDS / column(segments, "seconds").sum()
-        if share <= 0 or self.is_enrolled or not self.system.factors:
-            return alone
-        return (1 - share) * alone + share * self._together(segments, speakers.tolist())
+        return self._together(segments, speakers.tolist()) if self._estimates_factors else self._alone(segments)
 
     def prediction(self, side: Side, probabilities: Array) -> Prediction:
         rows = side.rows
@@ -81,6 +81,10 @@ class Decider:
             familiarity=familiarity if self.system.familiarity else None,
             dimensions=dict(zip(self.dimensions, ratings.tolist(), strict=True)) or None,
         )
+
+    @property
+    def _estimates_factors(self) -> bool:
+        return bool(self.system.factors) and not self.is_enrolled
 
     def _alone(self, rows: Sequence[Scored]) -> Array:
         if not self.emotions:

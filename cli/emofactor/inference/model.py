@@ -22,6 +22,7 @@ from emofactor.inference.recording import Recording, listed, opened
 from emofactor.inference.repeats import Repeats
 from emofactor.inference.scoring import Scorer, Side, emotion_factors_part
 from emofactor.inference.speaker_embedding import ENCODER, encoder_part, speaker_embedding
+from emofactor.inference.stream import Stream
 from emofactor.inference.timeline import Segment, timeline_of
 from emofactor.models.factors import Enrolment
 from emofactor.models.speaker_norm import ENROLMENT_RECORDINGS
@@ -158,6 +159,12 @@ class Model:
         decider = self.decider(profile)
         return timeline_of(decider, sides, list(map(decider.of_side, sides)))
 
+    def stream(self, profile: Profile | None = None, channel: int | None = None, *, sample_rate: int) -> Stream:
+        """The timeline of live audio: `feed` it samples as they arrive, and `close` it at the end."""
+        scorer = self._scorer(profile)
+        self.fetch(timeline=True)
+        return Stream(scorer, self.decider(profile), sample_rate, channel)
+
     def enroll(
         self, recordings: Iterable[Recording], channel: int | None = None, *, sample_rate: int | None = None
     ) -> Profile:
@@ -196,10 +203,8 @@ class Model:
     def sides_of(
         self, audio: Audio, profile: Profile | None = None, timeline: bool = False, one_side: bool = False
     ) -> list[Side]:
-        system = self._system(profile)
-        enrolment = profile.enrolment if profile and system is not self.system else None
         one_side = one_side or profile is not None  # a profile is one speaker's
-        sides = Scorer(system, self.rater, enrolment).sides(audio, timeline, one_side)
+        sides = self._scorer(profile).sides(audio, timeline, one_side)
         if timeline and not any(side.timeline_rows for side in sides):
             raise NoSpeechError(
                 f"{audio.utterance.where}: each segment of speech in it is too short, or overlaps another"
@@ -237,6 +242,10 @@ class Model:
     def owns(self, profile: Profile) -> bool:
         is_general = self.path == model_file("general", packaged=True)
         return profile.model == self.fingerprint or (is_general and profile.model in EARLIER_GENERAL)
+
+    def _scorer(self, profile: Profile | None) -> Scorer:
+        system = self._system(profile)
+        return Scorer(system, self.rater, profile.enrolment if profile and system is not self.system else None)
 
     def _axes(self, system: System) -> list[str]:
         """The emotion of each emotion factor: the classes before any `adapt`, less the one that is the origin."""

@@ -11,21 +11,22 @@ from emofactor.audio.clean import check_channel
 from emofactor.audio.decode import array_stream
 from emofactor.inference.deciding import Decider
 from emofactor.inference.embedding import ChannelsError
+from emofactor.inference.recording import as_utterance
 from emofactor.inference.scoring import ScoredSegment, Scorer
 from emofactor.inference.timeline import HISTORY, History, Segment, persons
 from emofactor.speech.finding import Speech
 from emofactor.speech.live import LiveSegments
-from emofactor.util.errors import UserError
+from emofactor.util.errors import BadAudioError, UserError
 
 
 class Stream:
     """Give it audio as it arrives. A segment comes back within 2 s of audio after its end, and is never revised."""
 
     def __init__(self, scorer: Scorer, decider: Decider, sample_rate: int, channel: int | None) -> None:
-        """`channel` counts from 0."""
+        """`channel` counts from 1."""
         self._scorer = scorer
         self._decider = decider
-        self._channel = channel
+        self._channel = as_utterance(None, channel).channel
         with _named_errors():
             self._rate = array_stream([0.0], sample_rate).rate
         self._channels = 0  # known from the first samples, as the next is
@@ -105,4 +106,4 @@ def _named_errors() -> Iterator[None]:
     try:
         yield
     except AudioError as error:
-        raise UserError(f"the stream: {error}") from error
+        raise BadAudioError(f"the stream: {error}") from error

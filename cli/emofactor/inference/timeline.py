@@ -9,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from emofactor.inference.clustering import speakers, with_outbursts_joined
-from emofactor.inference.deciding import Decider
+from emofactor.inference.deciding import TOO_LITTLE_SECONDS, Decider
 from emofactor.inference.scoring import ScoredSegment, Side, column
 from emofactor.models.calibration import log_softmax
 from emofactor.speech.cutting import MAX_GAP_SECONDS
 from emofactor.util.arrays import Array
 
 HISTORY = 100  # segments, or about five minutes of speech
-NEIGHBOURS = 2
-NEIGHBOUR_WEIGHT = 0.5
+NEIGHBOURS = 4
+NEIGHBOUR_WEIGHT = 0.7
 FADE_SECONDS = 5.0
 SCRAP_SECONDS = 0.7
 AGREEMENT_STEPS = 30
@@ -99,7 +99,8 @@ def _rows_of(decider: Decider, side: Side, whole: Array, adaptive: bool) -> list
     seconds = column(segments, "seconds")
     rows = list(map(History(decider).add, segments))
     probabilities = np.array([row.probabilities for row in rows])
-    if decider.emotions and (adaptive or whole.argmax() not in probabilities.argmax(axis=1)):
+    is_brief = seconds.sum() <= TOO_LITTLE_SECONDS  # its prediction, which has no factors, is the better guide
+    if decider.emotions and (adaptive or is_brief or whole.argmax() not in probabilities.argmax(axis=1)):
         shift = _with_mean_scores_of if side.whole else _with_mean_of
         shifted = shift(whole, probabilities, seconds)
         rows = [row._replace(probabilities=own) for row, own in zip(rows, shifted, strict=True)]
@@ -137,7 +138,7 @@ def _without_scraps(segments: list[Segment]) -> list[Segment]:
 
 
 def with_context(starts: Array, ends: Array, who: Array, values: Array) -> Array:
-    """The last segment's values, averaged with its speaker's two before it: by length, and less the farther off."""
+    """The last segment's values, averaged with its speaker's before it: by length, and less the farther off."""
     rows = np.flatnonzero(who == who[-1])[::-1][: NEIGHBOURS + 1]
     gaps = np.maximum(starts[-1] - ends[rows], 0)
     nearness = NEIGHBOUR_WEIGHT ** np.arange(len(rows)) * np.exp(-gaps / FADE_SECONDS)
