@@ -101,7 +101,7 @@ def test_the_command_prints_rows_while_the_pipe_is_open_and_the_rest_at_ctrl_c()
         rest = [json.loads(line) for line in process.stdout]
         assert process.wait() == 130
     assert (first["path"], first["speaker"]) == ("-", "speaker1")
-    assert rest[-1]["start"] >= first["end"]
+    assert rest[-1]["end"] == pytest.approx(len(audio) / RATE, abs=0.5)
 
 
 @needs_speech

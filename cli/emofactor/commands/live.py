@@ -58,9 +58,12 @@ def follow(stream: Stream, coding: pipe.Coding, writer: AbstractContextManager[R
 @dataclass
 class _Input:
     is_interrupted: bool = False
+    is_over: bool = False
 
     def read(self, count: int) -> bytes:
-        while not self.is_interrupted:
+        """After Ctrl-C, one last read takes what waits in the pipe."""
+        while not self.is_over:
+            self.is_over = self.is_interrupted
             if select.select([DESCRIPTOR], [], [], POLL_SECONDS)[0]:
                 return os.read(DESCRIPTOR, count)
         return b""
