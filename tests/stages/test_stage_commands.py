@@ -155,10 +155,10 @@ def test_a_sum_that_the_threads_share_gives_the_same_subspace(inside, monkeypatc
 
 def test_a_ubm_of_every_nth_recording_is_nearly_as_good(inside):
     """With a shared variance. Two narrow Gaussians may settle in another optimum."""
-    Path("wide.yaml").write_text("representations: {ivector: {ubm: {variance_floor: 1.6, mixtures: 2, iterations: 9}}}")
+    options = ["--mixtures", 2, "--iterations", 9, "--variance-floor", 1.6]
 
     def likelihood(most):
-        here("train-ubm", "--config", "wide.yaml", "--most-frames-per-gaussian", most, "train.h5", "u.h5")
+        here("train-ubm", *options, "--most-frames-per-gaussian", most, "train.h5", "u.h5")
         return Aligner(Gmm(**archive.read(Path("u.h5"))[1]["ubm"])).moments(frames, 1)[1] / len(frames)
 
     frames = Rows.of(Path("train.h5"), None).table("frames")
