@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -74,16 +75,15 @@ def main(folder: Path) -> None:
         print(f"{step:<14} ours {our} | Kaldi {their} | {ratios[step]:5.1f}x")
     (OUT / "ratios.json").write_text(json.dumps(ratios, indent=1) + "\n")
 
-    columns = 1 + width * (1 if IVECTOR.ubm.variance_floor > 1 else 2)
-    peak, product = sgemm_gigaflops(), 2 * 2 * frames * columns * IVECTOR.ubm.mixtures / 1e9
+    peak, product = sgemm_gigaflops(), 2 * frames * 2 * width * IVECTOR.ubm.mixtures / 1e9
     share = product / costs["ubm_iteration"][0].wall / peak
-    print(f"sgemm: {peak:.0f} GFLOP/s; a UBM iteration's two matrix products alone are {share:.0%} of that")
+    print(f"sgemm: {peak:.0f} GFLOP/s; at that rate, the log-likelihoods are {share:.0%} of a UBM iteration")
     labels = {u.id: (u.speaker, u.emotion) for u in emotional}
-    for name, measure in {"ours": quality.ours, "Kaldi": quality.kaldis}.items():
-        likelihood, accuracy = measure(folder, labels)
-        print(
-            f"{name:<5} held-out log-likelihood {likelihood:.3f} a frame; accuracy from the i-vectors {accuracy:.1f}%"
-        )
+    qualities = {"ours": quality.ours(folder, labels), "Kaldi": quality.kaldis(folder, labels)}
+    for name, (likelihood, accuracy) in qualities.items():
+        print(f"{name:<5} held-out log-likelihood {likelihood:.3f} a frame; accuracy of the i-vectors {accuracy:.1f}%")
+    if any(our < their for our, their in zip(*qualities.values(), strict=True)):
+        sys.exit("our model is worse than Kaldi's, so these ratios do not count")
 
 
 if __name__ == "__main__":

@@ -25,7 +25,8 @@
 # On a fold of a few hundred sentences, narrow Gaussians overfit. So all share one wide variance.
 small_folds:
   representations:
-    ivector: {ubm: {growth_iterations: 2, iterations: 2, variance_floor: 1.6, prune: 0.0001}}
+    ivector:
+      ubm: {growth_iterations: 2, iterations: 2, most_frames_per_gaussian: 1000, variance_floor: 1.6, prune: 0.0001}
 
 groups:
   first-paper: [ef-gb, ef-jfa, ef-elm, ef-gb-standardised, smile-elm200, smile-elm20, smile-svm, fusion-elm]

@@ -74,10 +74,13 @@ representations:
   ivector:              # for half an hour of speech or more; recipes with folds change it (conf/recipes.yaml)
     type: ivector
     features: sdc112
-    ubm: {mixtures: 256, growth_iterations: 4, frames_per_gaussian: 200, iterations: 3, most_frames_per_gaussian: 1000,
+    ubm: {mixtures: 256, growth_iterations: 3, frames_per_gaussian: 200, iterations: 3, most_frames_per_gaussian: 500,
           variance_floor: 0.001, prune: 0.025}
     total_variability: {rank: 100, iterations: 2}
-  ivector-mfcc: {like: ivector, features: mfcc12, ubm: {growth_iterations: 2, iterations: 2, variance_floor: 1.0, prune: 0.0001}}
+  ivector-mfcc:
+    like: ivector
+    features: mfcc12
+    ubm: {growth_iterations: 2, iterations: 2, most_frames_per_gaussian: 1000, variance_floor: 1.0, prune: 0.0001}
   functionals: {type: direct, features: functionals}
   smile: {type: direct, features: smile}
   encoder: {type: direct, features: encoder, emphasis: 1.0}   # a column weighs its depth to this power

@@ -13,4 +13,5 @@ models: [<each>]
 tables: ["second-*"]
 settings:   # across corpora, each Gaussian needs a variance of its own
   representations:
-    ivector: {ubm: {growth_iterations: 2, iterations: 2, variance_floor: 1.0, prune: 0.0001}}
+    ivector:
+      ubm: {growth_iterations: 2, iterations: 2, most_frames_per_gaussian: 1000, variance_floor: 1.0, prune: 0.0001}

@@ -20,10 +20,14 @@ class Sums(list[Array]):
 
         def add_slice(part: tuple[Array, Array, Array]) -> None:
             total, left, right = part
-            total += left.T @ right
+            if is_first:
+                np.matmul(left.T, right, out=total)
+            else:
+                total += left.T @ right
 
-        if not self:
-            self.extend(np.zeros((left.shape[1], right.shape[1]), np.float32) for left, right in terms)
+        is_first = not self
+        if is_first:
+            self.extend(np.empty((left.shape[1], right.shape[1]), np.float32) for left, right in terms)
         parts = [
             (total[start : start + step], left[:, start : start + step], right)
             for total, (left, right) in zip(self, terms, strict=True)

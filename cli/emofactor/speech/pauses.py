@@ -61,7 +61,9 @@ def _sound_frames(levels: Array, excluded: Array) -> Array:
     smooth = _running_median(levels)
     floor = _greatest(-_greatest(-smooth, FLOOR_REACH), FLOOR_REACH)  # follows any steady sound
     peak = _greatest(smooth, PEAK_REACH)
-    top = smooth.max()
+    top = smooth[0]
+    for level in smooth:  # numba's max() would import scipy at every start
+        top = max(top, level)
     loud = np.empty(len(levels), np.bool_)
     for t in range(len(levels)):
         least = max(floor[t] + ABOVE_FLOOR_DB, peak[t] - BELOW_NEARBY_PEAK_DB, top - BELOW_PEAK_DB)
