@@ -224,6 +224,12 @@ def test_another_model_its_branch_and_its_shards_need_no_api(hub, graph, monkeyp
     assert whole == {name: content for name, content in hub.files.items() if name != segmentation.FILE}
 
 
+def test_a_mistyped_folder_is_not_looked_for_on_the_hub(hub):
+    with pytest.raises(UserError, match="is no folder, nor the name of a model"):
+        pin("./my/encoder", "")
+    assert not hub.paths
+
+
 @pytest.fixture
 def onnxruntime_gpu(monkeypatch):
     """A mock, in which all sessions run on the CPU. `card` is "works", "absent" or "no cuDNN"."""

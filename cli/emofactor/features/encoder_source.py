@@ -33,6 +33,7 @@ SHARD_INDEX = "model.safetensors.index.json"
 SHARD = re.compile(r"model[\w.-]*\.safetensors")
 FILES = (CONFIG, PREPROCESSOR, "model*.safetensors", SHARD_INDEX)
 FAMILIES = ("whisper", "wav2vec2-bert", "wav2vec2", "hubert", "wavlm", "unispeech-sat")
+HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
 LOCAL = "files-"  # the revision of a local folder is a hash of its files
 
 
@@ -100,6 +101,8 @@ def damage_advice(model: str, revision: str) -> str:
 
 
 def _repository(model: str, revision: str) -> Repository:
+    if not HUB_NAME.fullmatch(model):
+        raise UserError(f"the encoder '{model}' is no folder, nor the name of a model on the hub")
     if model in FIXED_REVISIONS:
         return Repository(f"the encoder '{model}'", model, revision, needed=(CONFIG, WEIGHTS))
     title = f"the encoder '{model}' is no folder, and"
