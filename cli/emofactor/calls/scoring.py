@@ -19,8 +19,8 @@ from emofactor.calls.owners import Owners
 from emofactor.calls.result import Result
 from emofactor.calls.timeline import Timeline
 from emofactor.calls.timelines import Timelines
+from emofactor.inference.layout import INPUT_PREFIX, apart
 from emofactor.inference.model import Model
-from emofactor.inference.output import INPUT_PREFIX, apart
 from emofactor.inference.profile import Profile
 from emofactor.store.workdir import WorkDir
 from emofactor.util.arrays import Array

@@ -1,7 +1,6 @@
 """What the stage commands share: options, the lock, the log, and failures that name it."""
 
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,9 +8,9 @@ from pathlib import Path
 import click
 
 from emofactor.store.workdir import WorkDir
+from emofactor.util.cores import CORES
 from emofactor.util.errors import UserError
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 FOLDER = click.Path(file_okay=False, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 

@@ -6,12 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from emofactor.inference.layout import FIELDS, INPUT_PREFIX, Layout, Record, apart
+from emofactor.inference.layout import FIELDS, Layout, Record
 from emofactor.store.atomic import write_bytes
 from emofactor.util.errors import raise_all
 from emofactor.util.text import csv_text, tidy
-
-__all__ = ["INPUT_PREFIX", "Tally", "apart", "record_writer", "write_labels", "write_plot", "write_rttm"]
 
 Write = Callable[[str], object]
 RecordWriter = Callable[[Record], object]
