@@ -1,5 +1,5 @@
 # Front ends, representations, back ends, and the systems made of them. One setting serves all corpora.
-# A --config file changes any value here, or adds an entry that is `like` another. See docs/settings.md.
+# A --config file changes any value here, or adds an entry that is `like` another. See docs/recipes.md.
 
 labels:              # of a user's own corpus
   neutral: neutral   # the name of its neutral class

@@ -1,4 +1,4 @@
-"""A `System` as an archive holds it. docs/formats.md names the arrays."""
+"""A `System` as an archive holds it. docs/commands.md names the arrays."""
 
 from dataclasses import replace
 
