@@ -14,7 +14,7 @@ from emofactor.util.errors import BadAudioError, UserError
 from emofactor.util.platforms import refuse_windows
 
 if TYPE_CHECKING:
-    from emofactor.inference.model import ChannelsError, Model, NoSpeechError, Prediction, Profile, Segment
+    from emofactor.inference.model import ChannelsError, Model, NoSpeechError, Prediction, Profile, Segment, Stream
 
 # Unless told before they load, onnxruntime reports its use to Microsoft, and the hub's client to Hugging Face.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -29,6 +29,7 @@ __all__ = [
     "Prediction",
     "Profile",
     "Segment",
+    "Stream",
     "UserError",
     "load_model",
 ]

@@ -74,6 +74,16 @@ def test_a_stream_gives_the_rows_of_the_whole_recording_within_two_seconds(gener
 
 
 @needs_speech
+def test_a_long_recording_has_the_very_rows_of_its_stream(general):
+    audio = with_hiss(np.r_[sentences("EB0", "neutral", 6), sentences("IC0", "angry", 5)])
+    stream = general.stream(sample_rate=RATE)
+    live, whole = stream.feed(audio) + stream.close(), general.timeline(audio, sample_rate=RATE)
+    assert len(audio) > 30 * RATE
+    assert {(row.end, row.emotion) for row in whole} <= {(row.end, row.emotion) for row in live}
+    assert general.predict(audio, sample_rate=RATE).emotion in {row.emotion for row in whole}
+
+
+@needs_speech
 def test_two_sides_get_their_own_rows_and_a_profile_needs_a_channel(general):
     left, right = sentences("EB0", "neutral", 1), sentences("KD0", "neutral", 1)
     audio = with_hiss(np.c_[np.r_[left, 0 * right], np.r_[0 * left, right]])

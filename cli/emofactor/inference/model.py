@@ -35,7 +35,7 @@ from emofactor.util.cores import CORES
 from emofactor.util.errors import UserError, raise_all
 from emofactor.util.resources import model_file
 
-__all__ = ["ChannelsError", "Model", "NoSpeechError", "Prediction", "Profile", "Segment"]
+__all__ = ["ChannelsError", "Model", "NoSpeechError", "Prediction", "Profile", "Segment", "Stream"]
 
 # The fingerprints of `general` in earlier releases. Their profiles hold the same encoder's vector, and stay valid.
 EARLIER_GENERAL = ("2eabbce8b08486629ddc",)

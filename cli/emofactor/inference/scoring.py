@@ -8,16 +8,20 @@ from functools import partial
 import numpy as np
 
 from emofactor.audio import MAX_UTTERANCE_SECONDS, RATE
+from emofactor.audio.clean import check_channel
 from emofactor.data.audio import Audio
 from emofactor.inference.embedding import Embedded, Watcher, embedded_sound, embedded_speech
 from emofactor.inference.speaker_embedding import ENCODER, encoder_part, speaker_embedding
 from emofactor.speech import cutting
 from emofactor.speech.finding import Speech
+from emofactor.speech.live import LiveSegments
 from emofactor.speech.pauses import FRAME_RATE, frame_levels
 from emofactor.speech.speakers import loudness, speaker_marks
 from emofactor.system.parts import Embedding, Summary
 from emofactor.system.system import System
 from emofactor.util.arrays import Array
+
+MESSAGE_SECONDS = 30.0  # the timeline of a recording no longer than this has the segments of its prediction
 
 
 @dataclass(frozen=True)
@@ -49,9 +53,12 @@ class Side:
     channel: int | None  # from 1; None for a recording of one side
     whole: Scored | None  # None if there is more speech than the system scores at once
     segments: list[ScoredSegment] = field(default_factory=list)
+    live_rows: list[ScoredSegment] | None = None  # the timeline of a long recording
 
     @property
     def timeline_rows(self) -> list[ScoredSegment]:
+        if self.live_rows is not None:
+            return self.live_rows
         return [segment for segment in self.segments if segment.is_speech and not segment.is_overlap]
 
     @property
@@ -67,7 +74,28 @@ class Scorer:
     enrolment: list[Summary] | None = None  # for a system that was trained as `enrolled`
 
     def sides(self, audio: Audio, timeline: bool = False, one_side: bool = False) -> list[Side]:
-        """For a `timeline` there are always segments, with their speaker embeddings."""
+        """For a `timeline` there are always rows, with their speaker embeddings.
+
+        Those of a long recording are found as in live audio, so that a stream and its recording have one timeline.
+        """
+        live = self._live_rows(audio) if timeline and audio.seconds > MESSAGE_SECONDS else {}
+        sides = self._sides(audio, timeline and not live, one_side)
+        for number, rows in live.items():
+            sides[number] = replace(sides.get(number) or Side(None, None, rows), live_rows=rows)
+        for number in sides.keys() - live.keys() if live else ():
+            sides[number] = replace(sides[number], live_rows=[])
+        return [replace(sides[number], channel=number + 1 if len(sides) > 1 else None) for number in sorted(sides)]
+
+    def _live_rows(self, audio: Audio) -> dict[int, list[ScoredSegment]]:
+        """By side."""
+        check_channel(audio.utterance.channel, audio.stream.channels)
+        live = LiveSegments(audio.stream.rate, audio.stream.channels, audio.utterance.channel, audio.utterance.start)
+        rows = defaultdict(list)
+        for segment in live.of_all(audio.blocks()):
+            rows[segment.side].append(self.timeline_row(segment))
+        return rows
+
+    def _sides(self, audio: Audio, timeline: bool, one_side: bool) -> dict[int, Side]:
         longest = self.system.longest_seconds
         cut: cutting.Cutting = cutting.windows
         if longest or timeline:  # a timeline holds its speech to cut it twice, which needs a limit too
@@ -80,15 +108,10 @@ class Scorer:
                 segments[side].append(self._segment(found, with_speaker=timeline))
             else:
                 wholes[side] = wholes[side] + found.embedding if side in wholes else found.embedding
-        sides = sorted({*wholes, *segments})
-        return [
-            Side(
-                channel=side + 1 if len(sides) > 1 else None,
-                whole=self.scored(wholes[side]) if side in wholes else None,
-                segments=segments[side],
-            )
-            for side in sides
-        ]
+        return {
+            side: Side(None, self.scored(wholes[side]) if side in wholes else None, segments[side])
+            for side in {*wholes, *segments}
+        }
 
     def segmented(self, audio: Audio, watch: Watcher) -> list[Side]:
         """Only the segments, with their speaker embeddings. Overlaps, and sound that is not speech, are among them."""

@@ -13,7 +13,6 @@ from emofactor.speech.pauses import FRAME_RATE, frame_levels
 from emofactor.util.arrays import Array
 
 MAX_GAP_SECONDS = 0.2  # within a segment, besides the margins around its sounds
-FEW_SENTENCES_SECONDS = 15.0
 
 # Marks of frames:
 DOUBTFUL = 1  # sound that the detector did not take for speech
@@ -73,25 +72,17 @@ def segments(
 
 
 def by_length(speech: Iterable[Speech], longest_seconds: float, with_segments: bool) -> Iterator[Speech]:
-    """Windows if there is no more speech than this, and else segments. `with_segments` asks for these in any case.
-
-    More than a few sentences are cut as live audio is, so that a stream and its recording have the same segments.
-    """
+    """Windows if there is no more speech than this, and else segments. `with_segments` asks for these in any case."""
     rest = iter(speech)
     held = []
-    seconds = 0.0
     for found in rest:
         held.append(found)
-        seconds = sum(map(len, held)) / FRAME_RATE
-        if seconds > max(longest_seconds, FEW_SENTENCES_SECONDS):
-            break
-    split = at_first_lulls if seconds > FEW_SENTENCES_SECONDS else at_quietest_points
-    if seconds > longest_seconds:
-        yield from segments(chain(held, rest), with_overlap=True, split=split)
-        return
+        if sum(map(len, held)) > longest_seconds * FRAME_RATE:
+            yield from segments(chain(held, rest), with_overlap=True)
+            return
     yield from windows(held)
     if with_segments:
-        yield from segments(held, split=split)
+        yield from segments(held)
 
 
 def _quiet_frame(speech: Speech, margin: int) -> int:

@@ -1,7 +1,7 @@
 """The segments of audio that is still arriving: the last ten seconds are analysed again at every step."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,7 +31,9 @@ class _Progress:
 class LiveSegments:
     """The steps lie at fixed times, so the segments do not depend on the size of the blocks."""
 
-    def __init__(self, rate: int, channels: int, channel: int | None) -> None:
+    def __init__(self, rate: int, channels: int, channel: int | None, start: float = 0.0) -> None:
+        """The first sample lies at `start` seconds."""
+        self._start = start
         self._rate = rate
         self._step = round(STEP * rate)
         self._finder = SpeechFinder(channel, _marks_unless_quiet)
@@ -46,16 +48,25 @@ class LiveSegments:
             self._held = np.concatenate([self._held, part])
             self._count += len(part)
             if not self._count % self._step:
-                yield from self._ended_by(self._count / self._rate - SETTLED)
+                yield from self._ended_by(self._now - SETTLED)
                 self._held = self._held[-(HELD_STEPS - 1) * self._step :]
 
     def rest(self) -> list[Speech]:
         return self._ended_by(np.inf) if self._count else []
 
+    def of_all(self, blocks: Iterable[Array]) -> Iterator[Speech]:
+        for block in blocks:
+            yield from self.feed(block)
+        yield from self.rest()
+
+    @property
+    def _now(self) -> float:
+        return self._start + self._count / self._rate
+
     def _ended_by(self, horizon: float) -> list[Speech]:
-        chunk = Chunk((self._count - len(self._held)) / self._rate, self._held, self._rate)
+        chunk = Chunk(self._now - len(self._held) / self._rate, self._held, self._rate)
         found = {speech.side: speech for speech in self._finder.speech_in(chunk)}
-        overdue = self._count / self._rate - OVERDUE
+        overdue = self._now - OVERDUE
         final = []
         for side in sorted({*found, *self._sides}):
             final += _advance(self._sides[side], found.get(side), overdue, horizon)
