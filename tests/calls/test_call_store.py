@@ -77,7 +77,7 @@ class Service:
 def service(tmp_path, monkeypatch):
     monkeypatch.setattr("emofactor.calls.jobs.diarised", diarised)
     monkeypatch.setattr("emofactor.calls.jobs._fetch_networks", lambda model, count: None)
-    monkeypatch.setattr("emofactor.calls.timelines.unpacked", lambda settings, tree, emotions: settings["level"])
+    monkeypatch.setattr("emofactor.calls.timelines.unpacked", lambda settings, tree: settings["level"])
     monkeypatch.setattr("emofactor.calls.scoring.judge", judge)
     monkeypatch.delenv(HELD_BY_RUN, raising=False)
     (tmp_path / "service/work/.emofactor").mkdir(parents=True)

@@ -64,7 +64,7 @@ def test_ratings_alone_are_learnt_reported_saved_and_predicted(study, rated, tmp
     new = [[voice(tmp_path / f"{a}.wav", 2, 90, a, 6 - a), a] for a in (1.5, 4.5)]
     listed, model = write_table(tmp_path / "new.csv", new, ["path", "arousal"]), work / "models/light.h5"
     calm, excited = csv.DictReader(io.StringIO(emofactor("predict", model, listed, "--format", "csv").stdout))
-    assert list(calm) == ["path", "familiarity", "arousal", "dominance", "valence", "input_arousal"]
+    assert list(calm) == ["path", "familiarity", "arousal", "dominance", "valence", "input_arousal", "channel", "error"]
     assert_allclose(
         [float(row[d]) for row in (calm, excited) for d in ("arousal", "valence")], [1.5, 4.5, 4.5, 1.5], atol=1
     )

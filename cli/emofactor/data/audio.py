@@ -1,6 +1,6 @@
 """The one path from an utterance to its speech. The stages, `predict`, timelines and `adapt` all take it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
@@ -37,15 +37,11 @@ class Audio:
         """Without a detector, all sound between the pauses counts as speech. `watch` is shown each decoded block."""
 
         def blocks() -> Iterator[Array]:
-            for block in self.blocks():
+            for block in [self.samples] if self.is_short else self._stream_blocks():
                 watch(block)
                 yield block
 
         return cut(find_speech(blocks(), self.stream.rate, self.utterance.channel, detector, self.utterance.start))
-
-    def blocks(self) -> Iterable[Array]:
-        """(sample, channel), from its start."""
-        return [self.samples] if self.is_short else self._stream_blocks()
 
     @cached_property
     def samples(self) -> Array:

@@ -36,11 +36,13 @@ class Embedded(NamedTuple):
     is_speech: bool = True
 
 
-def embedded_speech(system: System, audio: Audio, cut: Cutting, one_side: bool = False) -> Iterator[Embedded]:
+def embedded_speech(
+    system: System, audio: Audio, cut: Cutting, one_side: bool = False, watch: Watcher = lambda block: None
+) -> Iterator[Embedded]:
     """With `one_side`, different speakers on different channels raise ChannelsError."""
     detector = _NotingDetector()
     sides = set()
-    for found in _either_opinion(system, audio, cut, detector):
+    for found in _either_opinion(system, audio, cut, detector, watch):
         sides.add(found.speech.side)
         if one_side and len(sides) > 1:
             raise ChannelsError(
@@ -106,10 +108,12 @@ class _NotingDetector:
         return "no speech was found in it, only silence, noise, music or other sounds"
 
 
-def _either_opinion(system: System, audio: Audio, cut: Cutting, detector: _NotingDetector) -> Iterator[Embedded]:
+def _either_opinion(
+    system: System, audio: Audio, cut: Cutting, detector: _NotingDetector, watch: Watcher
+) -> Iterator[Embedded]:
     """The detector misses some soft or short speech, and speech over music. The encoder then hears all of the sound."""
     detected = False
-    for speech in audio.speech(detector, cut):
+    for speech in audio.speech(detector, cut, watch):
         detected = True
         yield Embedded(speech, system.embed(speech.signal))
     if detected or not system.tells_speech or not audio.is_short:  # a long recording is no longer in memory

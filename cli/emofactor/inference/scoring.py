@@ -8,13 +8,12 @@ from functools import partial
 import numpy as np
 
 from emofactor.audio import MAX_UTTERANCE_SECONDS, RATE
-from emofactor.audio.clean import check_channel
 from emofactor.data.audio import Audio
 from emofactor.inference.embedding import Embedded, Watcher, embedded_sound, embedded_speech
+from emofactor.inference.replay import Replay
 from emofactor.inference.speaker_embedding import ENCODER, encoder_part, speaker_embedding
 from emofactor.speech import cutting
 from emofactor.speech.finding import Speech
-from emofactor.speech.live import LiveSegments
 from emofactor.speech.pauses import FRAME_RATE, frame_levels
 from emofactor.speech.speakers import loudness, speaker_marks
 from emofactor.system.parts import Embedding, Summary
@@ -78,32 +77,30 @@ class Scorer:
 
         Those of a long recording are found as in live audio, so that a stream and its recording have one timeline.
         """
-        live = self._live_rows(audio) if timeline and audio.seconds > MESSAGE_SECONDS else {}
-        sides = self._sides(audio, timeline and not live, one_side)
-        for number, rows in live.items():
-            sides[number] = replace(sides.get(number) or Side(None, None, rows), live_rows=rows)
-        for number in sides.keys() - live.keys() if live else ():
-            sides[number] = replace(sides[number], live_rows=[])
-        return [replace(sides[number], channel=number + 1 if len(sides) > 1 else None) for number in sorted(sides)]
+        if not timeline or audio.seconds <= MESSAGE_SECONDS:
+            return _in_order(self._sides(audio, timeline, one_side))
+        replay = Replay(audio, self.timeline_row)
+        sides = self._sides(audio, False, one_side, replay)
+        rows = replay.finish()
+        if not rows and audio.is_short:  # only the second opinion found speech
+            return _in_order(self._sides(audio, timeline, one_side))
+        for number in {*sides, *rows}:
+            side = sides.get(number) or Side(None, None, rows[number])
+            sides[number] = replace(side, live_rows=rows.get(number, []))
+        return _in_order(sides)
 
-    def _live_rows(self, audio: Audio) -> dict[int, list[ScoredSegment]]:
-        """By side."""
-        check_channel(audio.utterance.channel, audio.stream.channels)
-        live = LiveSegments(audio.stream.rate, audio.stream.channels, audio.utterance.channel, audio.utterance.start)
-        rows = defaultdict(list)
-        for segment in live.of_all(audio.blocks()):
-            rows[segment.side].append(self.timeline_row(segment))
-        return rows
-
-    def _sides(self, audio: Audio, timeline: bool, one_side: bool) -> dict[int, Side]:
+    def _sides(self, audio: Audio, timeline: bool, one_side: bool, replay: Replay | None = None) -> dict[int, Side]:
         longest = self.system.longest_seconds
         cut: cutting.Cutting = cutting.windows
         if longest or timeline:  # a timeline holds its speech to cut it twice, which needs a limit too
             cut = partial(cutting.by_length, longest_seconds=longest or MAX_UTTERANCE_SECONDS, with_segments=timeline)
         wholes: dict[int, Embedding] = {}
         segments = defaultdict(list)
-        for found in embedded_speech(self.system, audio, cut, one_side):
+        watch: Watcher = replay.add if replay else lambda block: None
+        for found in embedded_speech(self.system, audio, cut, one_side, watch):
             side = found.speech.side
+            if replay:
+                replay.known_sides.add(side)
             if found.speech.is_segment:
                 segments[side].append(self._segment(found, with_speaker=timeline))
             else:
@@ -169,6 +166,11 @@ class Scorer:
 
 def emotion_factors_part(system: System) -> int | None:
     return next((index for index, part in enumerate(system.parts) if part.representation.by_speaker), None)
+
+
+def _in_order(sides: dict[int, Side]) -> list[Side]:
+    """From the sides by their numbers. Only several name their channels."""
+    return [replace(sides[number], channel=number + 1 if len(sides) > 1 else None) for number in sorted(sides)]
 
 
 def column(rows: Sequence[Scored], name: str) -> Array:

@@ -115,4 +115,4 @@ def _opened_under(condition: str, utterance: Utterance) -> Iterator[Audio]:
         else:
             rng = np.random.default_rng(int(utterance.digest, 16))
             signal = degrade(resample(audio.signal(), audio.stream.rate), condition, rng)
-            yield Audio(array_stream(signal, RATE), Utterance(utterance.id, utterance.path, utterance.speaker))
+            yield Audio(array_stream(signal, RATE), utterance._replace(start=0.0, end=None, channel=None))

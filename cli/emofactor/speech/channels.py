@@ -64,6 +64,9 @@ class Balance:
                 lead = envelopes.lead(one, other, speaking[one])
                 self.leads[one, other] = max(self.leads[one, other], lead)
 
+    def assume_different_speakers(self) -> None:
+        self.leads[:] = np.inf
+
     @property
     def different_speakers(self) -> bool:
         """Whether two channels have each had the lead, by a wide swing."""

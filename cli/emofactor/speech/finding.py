@@ -83,12 +83,21 @@ class SpeechFinder:
         self._balance: Balance | None = None
         self._first_side: int | None = None
 
+    def keep_apart(self, channels: int) -> None:
+        """For channels that are known to carry different speakers."""
+        self._balance = Balance(channels)
+        self._balance.assume_different_speakers()
+
+    @property
+    def is_apart(self) -> bool:
+        return bool(self._balance and self._balance.different_speakers)
+
     def speech_in(self, chunk: Chunk) -> Iterator[Speech]:
         """One for each side that speaks."""
         for speech in filter(len, self._by_channel(chunk)):
             if self._first_side is None:
                 self._first_side = speech.channel
-            side = speech.channel if self._balance and self._balance.different_speakers else self._first_side
+            side = speech.channel if self.is_apart else self._first_side
             yield speech if side == speech.side else replace(speech, side=side)
 
     def _by_channel(self, chunk: Chunk) -> list[Speech]:

@@ -1,15 +1,15 @@
 """The segments of audio that is still arriving: the last ten seconds are analysed again at every step."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from emofactor.speech.cutting import MIN_FRAMES, OVERLAP, at_first_lulls, segments
 from emofactor.speech.finding import Chunk, Speech, SpeechFinder
 from emofactor.speech.pauses import FRAME_RATE
-from emofactor.speech.speakers import speaker_marks
+from emofactor.speech.speakers import FIRST_SPEAKER, speaker_marks
 from emofactor.util.arrays import Array
 
 # In seconds:
@@ -54,10 +54,9 @@ class LiveSegments:
     def rest(self) -> list[Speech]:
         return self._ended_by(np.inf) if self._count else []
 
-    def of_all(self, blocks: Iterable[Array]) -> Iterator[Speech]:
-        for block in blocks:
-            yield from self.feed(block)
-        yield from self.rest()
+    def keep_apart(self) -> None:
+        """For channels that are known to carry different speakers."""
+        self._finder.keep_apart(self._held.shape[1])
 
     @property
     def _now(self) -> float:
@@ -66,6 +65,8 @@ class LiveSegments:
     def _ended_by(self, horizon: float) -> list[Speech]:
         chunk = Chunk(self._now - len(self._held) / self._rate, self._held, self._rate)
         found = {speech.side: speech for speech in self._finder.speech_in(chunk)}
+        if self._finder.is_apart:  # each side is one speaker's; in a short window, the network often hears two in it
+            found = {side: replace(own, marks=np.full(len(own), FIRST_SPEAKER)) for side, own in found.items()}
         overdue = self._now - OVERDUE
         final = []
         for side in sorted({*found, *self._sides}):
