@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from emofactor.calls.parties import SPEAKER_SECONDS, Parties
+from emofactor.calls.parties import SPEAKER_SECONDS, Parties, highest
 from emofactor.inference.same_speaker import Samples, log_ratios
 from emofactor.inference.speaker_embedding import unit
 from emofactor.util.arrays import Array
@@ -128,7 +128,7 @@ def _verdict(side: Side, far: Samples, client: Samples | None, carers: Samples) 
         return Verified(main, None)
     like_client = log_ratios(client, parties.samples)[0]
     candidates = side.own & ~parties.is_greeting & (parties.groups.seconds >= SPEAKER_SECONDS)
-    best = int(np.where(candidates, like_client, -np.inf).argmax()) if candidates.any() else main
+    best = highest(like_client, among=candidates) if candidates.any() else main
     anchor = best if like_client[best] > max(like_client[main], 0) and like_client[main] < SHARED else main
 
     def like_carer(samples: Samples) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from emofactor.calls import channels
 from emofactor.calls.channels import Side, Verified
 from emofactor.calls.listing import Call
-from emofactor.calls.parties import SPEAKER_SECONDS, Parties
+from emofactor.calls.parties import SPEAKER_SECONDS, Parties, highest
 from emofactor.calls.recurrence import Appearance, Client, identify
 from emofactor.inference.same_speaker import Samples, log_ratios
 from emofactor.util.arrays import Array
@@ -121,7 +121,7 @@ def _by_embedding(client: Client, parties: Parties, enrolled: bool) -> Found | s
     candidates = long & (like_client > like_carer.clip(min=ABSENT)) & ~parties.is_greeting
     if not candidates.any():
         return ABSENT_CLIENT
-    anchor = int(np.where(candidates, like_client, -np.inf).argmax())
+    anchor = highest(like_client, among=candidates)
 
     how = "by their profile" if enrolled else "by how they sound in other calls"
     if like_client[anchor] < CLEAR:

@@ -72,10 +72,9 @@ def _client_in(call: Call, timeline: Timeline, found: Found) -> ClientInCall:
     """The listener's marks overrule the model. A speaker who is not the client is not so anywhere in the call."""
     log_odds = found.log_odds[timeline.group]
     disowned = _marked(call, timeline, NOT_THE_CLIENT)
-    shares = np.bincount(timeline.group, timeline.lengths * disowned) / np.bincount(timeline.group, timeline.lengths)
     main = np.where(found.log_odds > 0, timeline.groups.seconds, 0).argmax()
-    is_other = (shares > 0) & (np.arange(len(shares)) != main)
-    log_odds[disowned | is_other[timeline.group]] = -np.inf
+    is_other = np.isin(timeline.group, timeline.group[disowned]) & (timeline.group != main)
+    log_odds[disowned | is_other] = -np.inf
     log_odds[_marked(call, timeline, RIGHT) & (timeline.channels == found.channel)] = np.inf
 
     rows = np.flatnonzero(log_odds > 0)

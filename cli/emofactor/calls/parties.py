@@ -66,7 +66,7 @@ class Parties:
         if (among & ~self.is_greeting).any():
             among = among & ~self.is_greeting
         long = among & (groups.seconds >= min(SPEAKER_SECONDS, groups.seconds[among].max()))
-        loudest = _highest(groups.levels, among=long)
+        loudest = highest(groups.levels, among=long)
         gap_db: Array | float
         if groups.talk_over[among].any() and groups.talk_over[loudest] <= TALK_OVER:
             gap_db = np.where(groups.talk_over > TALK_OVER, FAINT_DB, np.inf)
@@ -75,7 +75,7 @@ class Parties:
         else:
             gap_db = np.inf  # level proves nothing: on a shared channel, one speaker may be much louder than the other
         is_background = (groups.levels < groups.levels[loudest] - gap_db) & (self.alike[loudest] < SURELY)
-        return _highest(groups.seconds, among=among & ~is_background)
+        return highest(groups.seconds, among=among & ~is_background)
 
     def main_speakers(self) -> list[int]:
         """The main group of each channel. If all speak on one channel, those of up to two speakers."""
@@ -121,7 +121,7 @@ class Parties:
         others = (evidence > 0) & (stranger < 0)
         others[anchor] = False
         if others.any():
-            like_carer = np.maximum(like_carer, self.alike[_highest(self.groups.seconds * evidence, among=others)])
+            like_carer = np.maximum(like_carer, self.alike[highest(self.groups.seconds * evidence, among=others)])
         carer = like_carer + OUTBURST * self._outburst
         return like_client - np.logaddexp(carer, stranger), carer > np.maximum(like_client, stranger)
 
@@ -149,5 +149,6 @@ class Parties:
         return STRANGER + BACKGROUND * is_faint + GREETING * self.is_greeting
 
 
-def _highest(values: Array, among: Array) -> int:
+def highest(values: Array, among: Array) -> int:
+    """The flagged group with the highest value."""
     return int(np.where(among, values, -np.inf).argmax())
