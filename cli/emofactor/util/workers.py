@@ -2,24 +2,25 @@
 
 import multiprocessing
 import os
-import pickle
 import signal
 import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from itertools import cycle
 from typing import Any, TypeVar
 
 from emofactor.util.errors import UserError
+from emofactor.util.shared_memory import Packed, Slots
 
 Item = TypeVar("Item")
 HELD_BYTES = 4 << 30  # the most memory that the results of one sum may take together
-WAITING_RESULTS = 4  # how many finished results can wait in memory files
+SPARE_SLOTS = 6  # for results that wait, and for those that the caller still holds
 STOPPING = threading.Event()  # tells the other threads that one has failed, or that the user pressed Ctrl-C
+
+_inherited_slots: Slots  # in a worker process
 
 
 class Workers:
@@ -28,11 +29,14 @@ class Workers:
     def __init__(self, count: int = 1, processes: bool = False) -> None:
         self.count = count
         self._pool: Executor | None = None
-        self._result_files: list[int] = []  # descriptors of files in memory, which forked workers inherit
+        self._slots: Slots | None = None
         if count > 1 and processes and sys.platform == "linux":  # macOS's system libraries do not survive a fork
-            self._result_files = [os.memfd_create("result") for _ in range(count + WAITING_RESULTS)]
+            self._slots = Slots(count + SPARE_SLOTS)
             self._pool = ProcessPoolExecutor(
-                count, multiprocessing.get_context("fork"), initializer=_start_worker, initargs=(os.getpid(),)
+                count,
+                multiprocessing.get_context("fork"),
+                initializer=_start_worker,
+                initargs=(os.getpid(), self._slots),
             )
         elif count > 1:
             self._pool = ThreadPoolExecutor(count)
@@ -47,30 +51,15 @@ class Workers:
                 yield function(item)
             return
         window = self.count + ahead
+        slots = self._slots
+        if not slots:
+            yield from in_order(lambda item: pool.submit(function, item), items, window)
+            return
         try:
-            if window <= len(self._result_files):
-                yield from self._map_through_files(pool, function, items, window)
-            else:
-                yield from in_order(lambda item: pool.submit(function, item), items, window)
+            packed = in_order(lambda item: pool.submit(_packed, function, item, slots.reserve()), items, window)
+            yield from map(slots.unpack, packed)
         except BrokenProcessPool as error:
             raise UserError("a worker process died; if memory ran out, lower --nj") from error
-
-    def _map_through_files(
-        self, pool: Executor, function: Callable[[Item], Any], items: Iterable[Item], window: int
-    ) -> Iterator[Any]:
-        """Results come back in files in memory. Through the pool's pipe, frames cost up to a third more time."""
-        files = self._result_files
-        self._result_files = []  # another map must not use them, even if this one is abandoned while calls still run
-        turns = cycle(files[:window])  # a file has been read before its next turn comes
-
-        def submit(item: Item) -> Future[int]:
-            return pool.submit(_write_result, function, item, next(turns))
-
-        for descriptor in in_order(submit, items, window):
-            with open(descriptor, "rb", closefd=False) as file:
-                file.seek(0)
-                yield pickle.load(file)
-        self._result_files = files
 
     def sum(self, function: Callable[[Item], Any], items: Iterable[Item], size: int = 1) -> Any:
         """Results of `size` bytes each: very large ones leave threads idle rather than fill the memory."""
@@ -92,19 +81,15 @@ class Workers:
             STOPPING.set()
             self._pool.shutdown(cancel_futures=True)
             STOPPING.clear()
-        while self._result_files:
-            os.close(self._result_files.pop())
 
 
-def _write_result(function: Callable[[Item], Any], item: Item, descriptor: int) -> int:
-    result = function(item)
-    with open(descriptor, "r+b", closefd=False) as file:
-        file.seek(0)
-        pickle.dump(result, file, protocol=5)  # this protocol writes arrays without copying them first
-    return descriptor
+def _packed(function: Callable[[Item], Any], item: Item, slot: int | None) -> Packed:
+    return _inherited_slots.pack(function(item), slot)
 
 
-def _start_worker(parent: int) -> None:
+def _start_worker(parent: int, slots: Slots) -> None:
+    global _inherited_slots
+    _inherited_slots = slots
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     end_unless(lambda: os.getppid() == parent)
 
