@@ -45,7 +45,7 @@ def ivectors(name: str, folder: Path) -> None:
     (folder / "c.yaml").write_text(json.dumps({"representations": {"ivector": sizes}}))
     print(f"\n{name}: {hours:.1f} h, {len(utterances):,} utterances, {sizes or 'default sizes'}")
     runs: dict[int, list[Cost]] = {1: [], 2: []}
-    for threads in {"7h": [1, 2] * RUNS, "70h": [1, 2]}.get(name, [2]):
+    for threads in [2] if sizes else [1, 2] * RUNS:
         remove(folder, *ours.OUTPUTS)
         costs = ours.stages(folder, "speech", threads, "c.yaml")
         runs[threads].append(sum(costs.values(), Cost()))

@@ -69,7 +69,7 @@ def test_jobs_in_any_order_with_one_cache_give_the_same_archives(study, tmp_path
     for goal in shuffled:
         for job in plan.graph.behind([goal.output]):
             if not job.output.exists():
-                job.execute(job.fingerprint, Workers(), lambda share: None, cache)
+                job.execute(job.fingerprint(), Workers(), lambda share: None, cache)
     assert archives(work) == expected
 
 

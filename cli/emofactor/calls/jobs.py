@@ -76,7 +76,7 @@ class DiariseJob:
     def fingerprint(self, content: Callable[[Path], str] | None = None) -> str:
         return fingerprint(code_key(), self.output.name, _model(self.model).fingerprint, self.channel)
 
-    def execute(self, key: Callable[[], str], workers: Workers, show: Callable[[float], object], cache: Cache) -> str:
+    def execute(self, key: str, workers: Workers, show: Callable[[float], object], cache: Cache) -> str:
         model = _model(self.model)
         state = file_state(self.recording)
         try:
@@ -87,7 +87,7 @@ class DiariseJob:
         except Exception as error:  # whatever one file does to a decoder, the others are scored
             log.info("%s failed", self.recording, exc_info=True)
             raise SkippedError(f"{self.recording}: {type(error).__name__}: {error}") from error
-        header = archive.Header("timeline", key(), settings | {"code": code_key()})
+        header = archive.Header("timeline", key, settings | {"code": code_key()})
         return archive.write(self.output, header, tree, private=True)  # a cluster's worker has a umask of its own
 
     def _check_recording(self, state: str) -> None:

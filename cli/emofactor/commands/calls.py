@@ -181,7 +181,7 @@ def diarise_one(model: str, recording: str, timeline: Path, channel: int | None)
 
     job = DiariseJob(model, recording, channel, timeline)
     job.check_output()
-    job.execute(job.fingerprint, Workers(), lambda share: None, Cache())
+    job.execute(job.fingerprint(), Workers(), lambda share: None, Cache())
 
 
 @click.command("score-calls")

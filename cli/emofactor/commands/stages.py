@@ -1,8 +1,6 @@
 """The commands of stages 1 to 7. Given files, each does one job; given a work directory, all of its jobs there."""
 
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -86,15 +84,10 @@ def _run_alone(name: str, files: tuple[Path, ...], options: dict[str, Any], nj: 
             f"warning: no class is '{job.neutral}', so eqs. 8 and 9 are skipped; name it with --neutral", err=True
         )
     with (
-        ThreadPoolExecutor(1) as spare,
         closing(workers_for([job], nj, cluster, job.output.parent, alone=True)) as workers,
         progress_bar(name, 1) as show,
     ):
-        if nj > 1 and job.inputs:  # they are hashed beside the work, and not before it
-            job.module.facts(job)
-            job.execute(spare.submit(job.fingerprint).result, workers, show, Cache())
-        else:
-            job.execute(partial(str, job.fingerprint()), workers, show, Cache())
+        job.execute(job.fingerprint(), workers, show, Cache())
         show(1)
 
 

@@ -82,7 +82,7 @@ class Archives:
         self._unsaved = {}
 
     def _read(self, path: Path) -> tuple[archive.Header, str]:
-        return rows.content(path)
+        return rows.content(path, whole=True)
 
     def _note(self, path: Path, seen: Seen) -> None:
         self._checked[path] = seen
@@ -131,7 +131,7 @@ class GuardedArchives(Archives):
 
     def _read(self, path: Path) -> tuple[archive.Header, str]:
         try:
-            return rows.content(path)
+            return rows.content(path, whole=True)
         except UserError as error:
             if path.is_relative_to(self.ledger.root / "exp"):
                 raise UserError(f"{error}\n{REMEDY}") from error

@@ -46,5 +46,5 @@ class Runnable(Protocol):
     def fingerprint(self, content: Callable[[Path], str]) -> str:
         """Of all that the output depends on. `content` gives the digest of an input archive."""
 
-    def execute(self, key: Callable[[], str], workers: Workers, show: Callable[[float], object], cache: Cache) -> str:
-        """Write the output under the fingerprint that `key` gives, and return its checksum."""
+    def execute(self, key: str, workers: Workers, show: Callable[[float], object], cache: Cache) -> str:
+        """Write the output under the fingerprint `key`, and return its checksum."""

@@ -10,7 +10,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -187,7 +186,7 @@ def _execute_batch(keys: dict[Runnable, str]) -> list[Outcome]:
 def _execute(job: Runnable, key: str, workers: Workers, show: Callable[[float], object], cache: Cache) -> Outcome:
     started = time.monotonic()
     try:
-        checksum = job.execute(partial(str, key), workers, show, cache)
+        checksum = job.execute(key, workers, show, cache)
     except SkippedError as error:
         return Outcome(failure=str(error))
     except UserError as error:

@@ -8,6 +8,7 @@ from emofactor.models.stats import Stats
 from emofactor.stages.context import Context, Product
 from emofactor.stages.inputs import Trained, digest_of
 from emofactor.stages.job import Job
+from emofactor.store.checked_tables import with_checksums
 from emofactor.store.rows import Rows
 from emofactor.util.arrays import Settings, Tree
 
@@ -26,4 +27,4 @@ def run(context: Context, ubm_path: Path, features: Path, keys: list[str] | None
 
 
 def _of_block(ubm: Gmm, block: Rows) -> Tree:
-    return vars(Stats.of(ubm, block.frames()))
+    return with_checksums(vars(Stats.of(ubm, block.frames())), counts=[1] * len(block))

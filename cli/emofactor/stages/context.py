@@ -30,7 +30,7 @@ class Product(NamedTuple):
 @dataclass
 class Context:
     output: Path
-    fingerprint: Callable[[], str]  # may wait until the inputs are hashed
+    fingerprint: str
     workers: Workers
     show: Callable[[float], object]
     cache: Cache = field(default_factory=Cache)  # shared with other jobs of this worker
@@ -46,15 +46,13 @@ class Context:
 
     def iterate(self, updates: Sequence[Callable[[Tree], Tree]]) -> Tree:
         """Pass a state through the updates, saving it after each. A rerun goes on from the last one saved."""
-
-        def header() -> archive.Header:
-            return archive.Header("checkpoint", self.fingerprint())
+        header = archive.Header("checkpoint", self.fingerprint)
 
         def save(state: Tree) -> None:
-            archive.write(self.checkpoint, header(), state, durable=False)
+            archive.write(self.checkpoint, header, state, durable=False)
 
         state = {}
-        if self.checkpoint.exists() and archive.read_header(self.checkpoint) == header():
+        if self.checkpoint.exists() and archive.read_header(self.checkpoint) == header:
             state = archive.read(self.checkpoint)[1]
         first = int(state.pop("updates_done", 0))
         if first:

@@ -14,6 +14,7 @@ from emofactor.features import FrontEnd
 from emofactor.stages.context import Context, Product
 from emofactor.stages.inputs import FEATURES
 from emofactor.stages.job import Job
+from emofactor.store.checked_tables import with_checksums
 from emofactor.util.arrays import Array, Settings, Tree
 from emofactor.util.cache import Cache
 from emofactor.util.errors import UserError, raise_all
@@ -26,17 +27,17 @@ HELD_SECONDS = 20
 @dataclass
 class Batch:
     utterances: list[Utterance] = field(default_factory=list)  # scanned
-    rows: Array = field(default_factory=lambda: np.empty(0))  # all of their frames, or a vector for each
+    tables: Tree = field(default_factory=dict)  # all of their frames, or a vector for each; with checksums
     counts: list[int] = field(default_factory=list)  # of each one's rows
     warnings: dict[str, list[str]] = field(default_factory=dict)  # by path
     problems: list[str] = field(default_factory=list)
 
-    def fill(self, features: list[Array]) -> "Batch":
+    def fill(self, features: list[Array], framed: bool) -> "Batch":
         """In the worker, because the one process that writes is the bottleneck."""
         tables = [np.atleast_2d(own) for own in features]
-        if tables:
-            self.rows = np.concatenate(tables)
         self.counts = [len(table) for table in tables]
+        if tables:
+            self.tables = with_checksums({"frames" if framed else "vectors": np.concatenate(tables)}, self.counts)
         return self
 
 
@@ -77,7 +78,7 @@ def _blocks(batches: Iterator[Batch], framed: bool) -> Iterator[Tree]:
     scanned = []
     counts = [0]
     for batch in batches:
-        yield {"frames" if framed else "vectors": batch.rows}
+        yield batch.tables
         scanned += batch.utterances
         counts += batch.counts
     yield {
@@ -89,7 +90,7 @@ def _blocks(batches: Iterator[Batch], framed: bool) -> Iterator[Tree]:
 
 
 def _extract(front_end: FrontEnd, seed: int, cache: Cache | None, utterances: list[Utterance]) -> Batch:
-    return Batch(utterances).fill(front_end.of_utterances(utterances, seed, cache or Cache()))
+    return Batch(utterances).fill(front_end.of_utterances(utterances, seed, cache or Cache()), front_end.framed)
 
 
 def _scan_and_extract(front_end: FrontEnd, seed: int, utterances: Sequence[Utterance]) -> Batch:
@@ -111,7 +112,7 @@ def _scan_and_extract(front_end: FrontEnd, seed: int, utterances: Sequence[Utter
         if not batch.problems:
             features += front_end.of_utterances(held, seed, cache)
         batch.utterances += held
-    return batch.fill(features)
+    return batch.fill(features, front_end.framed)
 
 
 def _checked(batches: Iterator[Batch]) -> Iterator[Batch]:

@@ -123,12 +123,12 @@ class Job:
         inputs = [[content(path) for path in rows.parts(source)] for source in self.inputs]
         return fingerprint(code_version(self.module.__name__), self.module.facts(self), inputs)
 
-    def execute(self, key: Callable[[], str], workers: Workers, show: Callable[[float], object], cache: Cache) -> str:
-        """Write the output under the fingerprint that `key` gives, and return its checksum."""
+    def execute(self, key: str, workers: Workers, show: Callable[[float], object], cache: Cache) -> str:
+        """Write the output under the fingerprint `key`, and return its checksum."""
         context = Context(self.output, key, workers, show, cache)
         product = self.module.run(context, *self.inputs, **self.module.facts(self))
-        header = archive.Header(STAGES[self.command].kind, "", product.settings, product.description)
-        checksum = archive.write(self.output, header, product.tree, product.blocks, durable=False, late_fingerprint=key)
+        header = archive.Header(STAGES[self.command].kind, key, product.settings, product.description)
+        checksum = archive.write(self.output, header, product.tree, product.blocks, durable=False)
         context.finish()
         return checksum
 

@@ -9,7 +9,7 @@ import json
 import logging
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -44,6 +44,7 @@ FORMAT = "emofactor"
 FORMAT_VERSION = 2
 UNEDITABLE = ("model", "profile")  # these kinds are refused after any change; users may edit the others
 CHUNK_BYTES = 1 << 20
+DIGEST = "digest"  # an attribute of each array that was written in blocks
 SEAL_BYTES = 13  # odd, so that no added array makes up for the lost seal
 _HASHING = threading.Lock()  # a thread waits for a checksum that another is already computing
 
@@ -66,12 +67,8 @@ def write(
     blocks: Iterable[Tree] = (),
     durable: bool = True,
     private: bool = False,
-    late_fingerprint: Callable[[], str] | None = None,
 ) -> str:
-    """Returns the checksum. The arrays of `blocks` are joined end to end on disk, so they need not fit in memory.
-
-    A `late_fingerprint` takes the place of the header's. It is asked for last, so it may be computed meanwhile.
-    """
+    """Returns the checksum. The arrays of `blocks` are joined end to end on disk, so they need not fit in memory."""
     settings = json.dumps(header.settings)
     with replacing(path, durable, private) as target, DeferredErrorFile(target.fileno(), "r+", closefd=False) as sink:
         with h5py.File(sink, "w", rdcc_nbytes=0) as file:
@@ -80,6 +77,7 @@ def write(
                 format_version=FORMAT_VERSION,
                 written_by=__version__,
                 kind=header.kind,
+                fingerprint=header.fingerprint,
                 settings=settings,
                 description=header.description,
                 sealed_size=0,
@@ -88,7 +86,6 @@ def write(
             digests |= _write_blocks(file, blocks, header, sink)
             checksum = fingerprint(json.loads(settings), fingerprint(digests))
             file.attrs["checksum"] = checksum
-            file.attrs["fingerprint"] = late_fingerprint() if late_fingerprint else header.fingerprint
             sealed_size = file.id.get_filesize() + SEAL_BYTES
             file.attrs.modify("sealed_size", sealed_size)  # in place, so the file does not grow
         sink.check()
@@ -123,7 +120,7 @@ def _write_blocks(file: h5py.File, blocks: Iterable[Tree], header: Header, sink:
                 arrays[name] = _GrowingArray(file, name, rows)
             arrays[name].append(rows)
         sink.check()
-    return {name: array.digest() for name, array in arrays.items()}
+    return {name: array.finish() for name, array in arrays.items()}
 
 
 def _require_finite(array: Array, name: str, header: Header) -> None:
@@ -154,8 +151,11 @@ class _GrowingArray:
         self._dataset[-len(rows) :] = rows
         self._hasher.update(rows)
 
-    def digest(self) -> str:
-        return self._hasher.digest(self._dataset)
+    def finish(self) -> str:
+        """Returns its digest, which is also stored beside it."""
+        digest = self._hasher.digest(self._dataset)
+        self._dataset.attrs[DIGEST] = digest
+        return digest
 
 
 def read(path: Path, *kinds: str) -> tuple[Header, Tree]:
@@ -251,6 +251,15 @@ def _refuse_damage(path: Path, file: h5py.File, header: Header, checksum: str) -
             f"{path} is damaged: its checksum does not match its content. Restore it or make it again."
             " If you edited it yourself, delete its attribute 'checksum'"
         )
-    if file.attrs["sealed_size"] == path.stat().st_size:
-        raise UserError(f"{path} is damaged: its checksum does not match its content. Restore it or make it again")
+    if is_sealed(path, file):
+        raise damaged(path)
     log.warning("%s was edited by another program, so it cannot be checked for damage", path)
+
+
+def is_sealed(path: Path, file: h5py.File) -> bool:
+    """Whether no other program has opened it for writing."""
+    return bool(file.attrs.get("sealed_size") == path.stat().st_size)
+
+
+def damaged(path: Path) -> UserError:
+    return UserError(f"{path} is damaged: its checksum does not match its content. Restore it or make it again")

@@ -27,9 +27,10 @@ class ArrayHasher:
         return f"{whole.dtype.str} {whole.shape} {self._hasher.hexdigest()}"
 
 
-def tree_digest(tree: Tree | h5py.Group) -> str:
-    digests = {}
-    for name in tree:
+def tree_digest(tree: Tree | h5py.Group, known: dict[str, str] | None = None) -> str:
+    """Members whose digests are `known` are not read."""
+    digests = dict(known or {})
+    for name in set(tree) - set(digests):
         node = member(tree, name) if isinstance(tree, h5py.Group) else tree[name]
         digests[name] = tree_digest(node) if isinstance(node, dict | h5py.Group) else array_digest(node)
     return fingerprint(digests)

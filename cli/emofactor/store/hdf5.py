@@ -22,7 +22,7 @@ def open_hdf5(path: Path) -> Iterator[h5py.File]:
     """No lock is taken: emofactor replaces a file whole, and never changes one in place."""
     if not path.is_file():
         raise UserError(f"{path}: no such file")
-    with _named_errors(path), h5py.File(_open_id(path)) as file:
+    with named_errors(path), h5py.File(_open_id(path)) as file:
         yield file
 
 
@@ -33,7 +33,7 @@ def read_rows(path: Path, name: str, runs: Iterable[slice], target: Array) -> No
     """
     row_shape = target.shape[1:]
     row_start = (0,) * len(row_shape)
-    with _named_errors(path), closing(_open_id(path)) as file:
+    with named_errors(path), closing(_open_id(path)) as file:
         array = h5py.h5d.open(file, name.encode())
         stored = array.get_space()
         done = 0
@@ -52,7 +52,7 @@ def _open_id(path: Path) -> h5py.h5f.FileID:
 
 
 @contextmanager
-def _named_errors(path: Path) -> Iterator[None]:
+def named_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except READ_ERRORS as error:

@@ -11,6 +11,8 @@ import h5py
 import numpy as np
 
 from emofactor.store import archive, hdf5, kaldi
+from emofactor.store.checked_tables import CheckedTable, checked_tables
+from emofactor.store.digests import tree_digest
 from emofactor.util.arrays import Array, Tree
 from emofactor.util.errors import UserError
 from emofactor.util.fingerprint import file_state
@@ -32,11 +34,13 @@ class Part:
     shapes: dict[str, tuple[int, ...]]  # of one row of each array
     trained_on: Array
     finite: bool  # it is as emofactor wrote it, so it holds no NaN or infinity
+    checked: dict[str, CheckedTable]  # the arrays that are checked only as they are read
 
 
 class Place(NamedTuple):
     key: str
     part: Part
+    number: int  # among the utterances of that file
     start: int  # the utterance's rows there: many frames, or one vector
     end: int
     seconds: float
@@ -80,8 +84,21 @@ def _kaldi_arrays(path: Path, state: str) -> Tree:
     return {"utterances": keys, "frames": np.concatenate(arrays), "offsets": np.cumsum([0, *map(len, arrays)])}
 
 
+def content(path: Path, whole: bool = False) -> tuple[archive.Header, str]:
+    """Any input's header, and a digest of what it holds now. A damaged archive is refused.
+
+    Rows that are checked as they are read are left until then, unless the `whole` file is to be checked.
+    """
+    if is_kaldi(path):
+        return archive.Header("features"), tree_digest(kaldi_arrays(path))
+    if whole or not checked_tables(path):
+        return archive.verify(path)
+    header = archive.read_header(path)
+    return header, header.checksum
+
+
 def places_of(source: Path) -> dict[str, Place]:
-    """By utterance id. A damaged file is refused."""
+    """By utterance id. A damaged file is refused, here or when its damaged rows are read."""
     return _places_of(source, tuple((path, file_state(path)) for path in parts(source)))
 
 
@@ -98,13 +115,14 @@ def _places_of(source: Path, files: tuple[tuple[Path, str], ...]) -> dict[str, P
 def _places_in(path: Path) -> list[Place]:
     header = archive.Header("features")  # what a Kaldi table, or an HDF5 file without our header, counts as
     finite = False
+    checked = {}
     with nullcontext(kaldi_arrays(path)) if is_kaldi(path) else hdf5.open_hdf5(path) as arrays:
         if isinstance(arrays, h5py.File):
             if "format" in arrays.attrs:
                 header = archive.checked_header(path, arrays)
             if "checksum" in arrays.attrs:
-                _, checksum = archive.verify(path)
-                finite = checksum == header.checksum
+                checked = checked_tables(path)
+                finite = content(path)[1] == header.checksum
             tables = {name: hdf5.member(arrays, name) for name in ROW_ARRAYS if name in arrays}
             index = {name: hdf5.values(hdf5.member(arrays, name)) for name in INDEX_ARRAYS if name in arrays}
         else:
@@ -117,14 +135,14 @@ def _places_in(path: Path) -> list[Place]:
         if not _agree(keys, offsets, tables):
             raise UserError(f"{path}: 'utterances' must be text, and each must have its rows of numbers")
         shapes = {name: table.shape[1:] for name, table in tables.items()}
-    part = Part(path, header, shapes, index.get("trained_on", NO_AUDIO), finite)
+    part = Part(path, header, shapes, index.get("trained_on", NO_AUDIO), finite, checked)
     rows_per_second = FRAMES_PER_SECOND if "offsets" in index else 1
     seconds = index.get("seconds", np.diff(offsets) / rows_per_second)
     audio = index.get("audio", np.zeros(len(keys), int))
     if not np.shape(seconds) == np.shape(audio) == (len(keys),):
         raise UserError(f"{path}: 'seconds' and 'audio' must have one value for each utterance")
     columns = zip(keys, offsets[:-1].tolist(), offsets[1:].tolist(), seconds.tolist(), audio.tolist(), strict=True)
-    return [Place(key, part, start, end, length, digest) for key, start, end, length, digest in columns]
+    return [Place(key, part, number, *rest) for number, (key, *rest) in enumerate(columns)]
 
 
 def _agree(keys: list[Any], offsets: Array, tables: dict[str, Any]) -> bool:

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from emofactor.store import archive, hdf5
-from emofactor.store.digests import tree_digest
 from emofactor.store.row_index import (
     FRAMES_PER_SECOND,
     NO_AUDIO,
     PARTS_SUFFIX,
     Part,
     Place,
+    content,
     is_kaldi,
     kaldi_arrays,
     parts,
@@ -133,17 +133,24 @@ class Rows:
         length = sum(place.end - place.start for place in self.places)
         table = np.empty((length, *self.shapes[name]), np.float32)
         done = 0
-        for part, places in groupby(self.places, key=lambda place: place.part):
-            runs = list(_runs(places))
-            target = table[done : done + sum(run.stop - run.start for run in runs)]
-            if is_kaldi(part.path):
-                target[:] = np.concatenate([kaldi_arrays(part.path)[name][run] for run in runs])
-            else:
-                hdf5.read_rows(part.path, name, runs, target)
+        for part, group in groupby(self.places, key=lambda place: place.part):
+            places = list(group)
+            target = table[done : done + sum(place.end - place.start for place in places)]
+            _read(part, name, places, target)
             done += len(target)
         if not all(part.finite for part in self.archives) and not np.isfinite(table).all():
             raise UserError(f"{self.source} holds NaN or infinity")
         return table
+
+
+def _read(part: Part, name: str, places: list[Place], target: Array) -> None:
+    if is_kaldi(part.path):
+        target[:] = np.concatenate([kaldi_arrays(part.path)[name][run] for run in _runs(places)])
+    elif table := part.checked.get(name):
+        table.read(_runs(places), target)
+        table.check(target, [place.end - place.start for place in places], [place.number for place in places])
+    else:
+        hdf5.read_rows(part.path, name, _runs(places), target)
 
 
 def _runs(places: Iterable[Place]) -> Iterator[slice]:
@@ -157,10 +164,3 @@ def _runs(places: Iterable[Place]) -> Iterator[slice]:
             start = place.start
         end = place.end
     yield slice(start, end)
-
-
-def content(path: Path) -> tuple[archive.Header, str]:
-    """Any input's header, and a digest of what it holds now. A damaged archive is refused."""
-    if is_kaldi(path):
-        return archive.Header("features"), tree_digest(kaldi_arrays(path))
-    return archive.verify(path)
