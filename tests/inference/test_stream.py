@@ -191,3 +191,25 @@ def test_mistakes_name_their_cause_and_leave_the_stream_usable(general):
     assert stream.feed(np.zeros(RATE)) == stream.close() == stream.close() == []
     with pytest.raises(UserError, match="closed"):
         stream.feed(np.zeros(100))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_turns_are_given_whole_and_in_time_whatever_the_size_of_the_blocks(monkeypatch, seed):
+    monkeypatch.setattr("emofactor.speech.live.speaker_marks", lambda signal, sound: 3 * sound)
+    random = np.random.default_rng(seed)
+    turns = np.cumsum(random.choice([0.9, 1.3, 1.7, 2.1], 24)).reshape(-1, 2)
+    times = np.arange(round((turns.max() + 0.5) * RATE)) / RATE
+    loudness = np.full(len(times), 0.001)
+    for start, end in turns:
+        is_syllable = (start <= times) & (times < end) & ((times - start) % 0.2 < 0.1)
+        loudness[is_syllable] = 0.1
+    audio = random.normal(0, loudness).astype(np.float32)[:, None]
+
+    def spans(size):
+        live = LiveSegments(RATE, 1, None)
+        arrivals = [(at, found) for at in range(0, len(audio), size) for found in live.feed(audio[at : at + size])]
+        assert all(at / RATE - found.end <= 1.9 for at, found in arrivals)
+        return [(found.start, found.end) for found in [*(found for _, found in arrivals), *live.rest()]]
+
+    assert spans(777) == spans(len(audio))
+    assert np.array(spans(1600)) == pytest.approx(turns + np.array([-0.2, 0.2]), abs=0.05)

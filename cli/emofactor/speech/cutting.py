@@ -60,6 +60,11 @@ def at_first_lulls(speech: Speech) -> Iterator[Speech]:
         yield speech
 
 
+def earliest_lull(speech: Speech, now: float) -> float:
+    """The time before which `at_first_lulls` will not cut this speech, however it goes on after `now`."""
+    return max(speech.start + (MAX_SEGMENT - LULL_AHEAD) / FRAME_RATE, now - LULL_AHEAD / FRAME_RATE)
+
+
 def segments(
     speech: Iterable[Speech], with_overlap: bool = False, split: Splitting = at_quietest_points
 ) -> Iterator[Speech]:

@@ -1,23 +1,23 @@
-"""The segments of audio that is still arriving: the last ten seconds are analysed again at every step."""
+"""The segments of audio that is still arriving: the last ten seconds are analysed whenever one may be due."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from emofactor.speech.cutting import MIN_FRAMES, OVERLAP, at_first_lulls, segments
+from emofactor.speech.cutting import MIN_FRAMES, OVERLAP, at_first_lulls, earliest_lull, segments
 from emofactor.speech.finding import Chunk, Speech, SpeechFinder
 from emofactor.speech.pauses import FRAME_RATE
 from emofactor.speech.speakers import FIRST_SPEAKER, speaker_marks
 from emofactor.util.arrays import Array
 
 # In seconds:
-STEP = 0.5
+HELD = 10.0  # one window of the detector
+STEP = 0.5  # an analysis comes only at a multiple of this
 SETTLED = 1.3  # a segment that ended so long ago is final
 OVERDUE = 1.9  # no segment is given later after its end; a tenth of a second is left for the size of the blocks
-
-HELD_STEPS = 20  # one window of the detector
 
 
 @dataclass
@@ -25,11 +25,17 @@ class _Progress:
     """Of one side."""
 
     done: float = 0.0  # in seconds; the speech before it has been given out
-    unfinished: Speech | None = None  # the next segment, as the last step saw it
+    unfinished: Speech | None = None  # the next segment, as the last analysis saw it
+
+    def earliest_end(self, now: float) -> float:
+        """Of the next segment, for all that is known."""
+        if not self.unfinished:
+            return now
+        return min(self.unfinished.end, earliest_lull(self.unfinished, now))
 
 
 class LiveSegments:
-    """The steps lie at fixed times, so the segments do not depend on the size of the blocks."""
+    """The audio alone decides when it is analysed, so the segments do not depend on the size of the blocks."""
 
     def __init__(self, rate: int, channels: int, channel: int | None, start: float = 0.0) -> None:
         """The first sample lies at `start` seconds."""
@@ -39,17 +45,19 @@ class LiveSegments:
         self._finder = SpeechFinder(channel, _marks_unless_quiet)
         self._held = np.zeros((0, channels), np.float32)
         self._count = 0  # of all samples so far
+        self._due = self._step  # the count at which the next analysis comes
         self._sides: defaultdict[int, _Progress] = defaultdict(_Progress)
 
     def feed(self, block: Array) -> Iterator[Speech]:
         """Those that this (sample, channel) block makes final."""
         while len(block):
-            part, block = np.split(block, [self._step - self._count % self._step])
-            self._held = np.concatenate([self._held, part])
+            part, block = np.split(block, [self._due - self._count])
+            self._held = np.concatenate([self._held, part])[-round(HELD * self._rate) :]
             self._count += len(part)
-            if not self._count % self._step:
-                yield from self._ended_by(self._now - SETTLED)
-                self._held = self._held[-(HELD_STEPS - 1) * self._step :]
+            if self._count == self._due:
+                final = self._ended_by(self._now - SETTLED)
+                self._due = self._next_due()
+                yield from final
 
     def rest(self) -> list[Speech]:
         return self._ended_by(np.inf) if self._count else []
@@ -61,6 +69,12 @@ class LiveSegments:
     @property
     def _now(self) -> float:
         return self._start + self._count / self._rate
+
+    def _next_due(self) -> int:
+        """The first step at which a segment can have settled."""
+        end = min((side.earliest_end(self._now) for side in self._sides.values()), default=self._now)
+        steps = math.ceil((end + SETTLED - self._start) * self._rate / self._step)
+        return max(steps * self._step, self._count + self._step)
 
     def _ended_by(self, horizon: float) -> list[Speech]:
         chunk = Chunk(self._now - len(self._held) / self._rate, self._held, self._rate)
@@ -79,7 +93,7 @@ def _advance(progress: _Progress, speech: Speech | None, overdue: float, horizon
     final = []
     ahead = _segments_from(progress.done, speech)
     if not ahead or ahead[0].end < overdue:
-        # The detector has changed its mind too late for a row in time. What it said a step ago stands.
+        # The detector has changed its mind too late for a row in time. What it said last time stands.
         if progress.unfinished and len(seen := progress.unfinished.between(0, horizon)) >= MIN_FRAMES:
             final.append(seen)
             progress.done = seen.end
