@@ -90,3 +90,20 @@ def test_the_direction_of_a_call_decides_where_nothing_else_does():
     calls = [dialogue(CLIENT), dialogue(CLIENT)]
     assert found(*calls, channel=None) == [clients.UNKNOWN_CLIENT] * 2
     assert found(*calls, channel=None, likely_channel=1) == [[True, False]] * 2
+
+
+def test_a_carer_is_known_from_the_calls_of_a_client_who_has_a_channel():
+    def mono(*embeddings):
+        return parties(*(speaker(embedding, channel=0) for embedding in embeddings))
+
+    def first_client_in(*calls):
+        listed = [
+            (Call(row, [], "", name, channel=channel, digest=str(row)), own)
+            for row, (name, channel, own) in enumerate(calls)
+        ]
+        result = clients.find(listed, lambda path: None)[0]
+        return result if isinstance(result, str) else (result.log_odds > 0).tolist()
+
+    own = [("A", None, mono(CARER, CLIENT))] * 2
+    assert first_client_in(*own, *[("B", 1, dialogue(OTHERS[0]))] * 2) == [False, True]
+    assert first_client_in(*own, *[("B", 1, dialogue(OTHERS[0], far=OTHERS[1]))] * 2) == clients.UNKNOWN_CLIENT

@@ -44,15 +44,17 @@ def find(calls: list[tuple[Call, Parties]], profile_embedding: Callable[[str], A
     verdicts = dict(zip(sides, channels.verify(list(sides.values()), profiles), strict=True))
 
     clients: dict[str, Client] = defaultdict(Client)
-    mixed = defaultdict(list)
+    usable = defaultdict(list)  # a call with a channel is of use too: it shows who the carers are
     for key, (call, parties) in distinct.items():
-        if key not in verdicts:
-            mixed[call.client].append(parties)
-        elif isinstance(verdict := verdicts[key], Verified):
+        verdict = verdicts.get(key)
+        if isinstance(verdict, Verified):
             clients[call.client].known.append(parties.groups.embeddings[verdict.anchor])
-    for name, own in mixed.items():
-        clients[name].known = clients[name].known[-LATEST_RECORDINGS:] + profiles[name]
-        clients[name].appearances = _appearances(own[-LATEST_RECORDINGS:])
+        if not isinstance(verdict, str):
+            usable[call.client].append(parties)
+    if len(verdicts) < len(distinct):  # some call has no channel
+        for name, own in usable.items():
+            clients[name].known = clients[name].known[-LATEST_RECORDINGS:] + profiles[name]
+            clients[name].appearances = _appearances(own[-LATEST_RECORDINGS:])
     identify(list(clients.values()))
 
     # Where nothing else tells, the side on which the telephone system records this party does.

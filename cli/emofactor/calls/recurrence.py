@@ -43,7 +43,7 @@ class Appearance(NamedTuple):
 
 @dataclass
 class Client:
-    appearances: list[Appearance] = field(default_factory=list)  # of everyone, in calls that give no channel
+    appearances: list[Appearance] = field(default_factory=list)  # of everyone in their calls
     known: list[Array] = field(default_factory=list)  # the client's embeddings, from channels and profiles
     # What `identify` finds:
     embedding: Array | None = None
