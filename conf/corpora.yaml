@@ -171,7 +171,7 @@ corpora:
   talk:
     like: commonvoice
     title: Meetings and a bank call
-    credit: AMI (Carletta et al. 2005, CC BY 4.0); Harper Valley Bank (Gridspace and Stanford 2020)
+    credit: AMI (Carletta et al. 2005, CC BY 4.0); Harper Valley Bank (Gridspace and Stanford 2020, Apache 2.0)
     reader: turns
     language: en
     also_named: []

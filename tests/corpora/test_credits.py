@@ -13,7 +13,10 @@ from helpers import ROOT, here
 OWED = {
     "background": ["Panayotov", "CC BY 4.0"],
     "voices": ["Burkhardt", "Cao", "Das", "Ardila", "Panayotov", "Contains information from CREMA-D"],
-    "general": ["Burkhardt", "Cao", "Das", "Ardila", "Carletta", "Piczak", "Contains information from CREMA-D"],
+    "general": [
+        *("Burkhardt", "Cao", "Das", "Ardila", "Carletta", "Piczak", "Contains information from CREMA-D"),
+        *("Gridspace and Stanford 2020, Apache 2.0", "https://www.apache.org/licenses/LICENSE-2.0"),
+    ],
 }
 
 

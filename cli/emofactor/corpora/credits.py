@@ -12,6 +12,7 @@ LICENCES = {
     "CC0": "https://creativecommons.org/publicdomain/zero/1.0/",
     "CC BY 3.0": "https://creativecommons.org/licenses/by/3.0/",
     "CC BY 4.0": "https://creativecommons.org/licenses/by/4.0/",
+    "Apache 2.0": "https://www.apache.org/licenses/LICENSE-2.0",
 }
 ODBL = "ODbL 1.0"  # its section 4.3 asks for a notice on what is made from a database
 ODBL_ADDRESS = "https://opendatacommons.org/licenses/odbl/1-0/"
