@@ -5,8 +5,6 @@ import pickle
 import weakref
 from typing import Any, NamedTuple
 
-import numpy as np
-
 SLOT_BYTES = 1 << 26  # only what is written takes memory
 ALIGNMENT = 64
 
@@ -47,6 +45,8 @@ class Slots:
 
     def unpack(self, packed: Packed) -> Any:
         """In the parent. The result's arrays are views of the slot."""
+        import numpy as np  # some commands need workers, but no arrays
+
         if packed.slot is None:
             return pickle.loads(packed.pickled)
         whole = np.frombuffer(self._memory[packed.slot], np.uint8)
