@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from emofactor.audio.clean import runs
 from emofactor.inference.same_speaker import Samples, log_ratios, upset_of
@@ -31,7 +31,7 @@ LENIENT = Threshold(seconds=(2.0, 6.0, 15.0), similarity=(0.3, 0.5, 0.6))
 
 def centres(embeddings: Array, seconds: Array, groups: Array) -> Array:
     """A vector for each group. The product of two is the similarity that long segments of them would have."""
-    weights = sparse.csr_array((seconds, (groups, np.arange(len(groups)))))
+    weights = scipy.sparse.csr_array((seconds, (groups, np.arange(len(groups)))))
     return weights @ embeddings / (weights @ _reliability(seconds))[:, None]
 
 

@@ -3,7 +3,6 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy.ndimage import distance_transform_edt, uniform_filter1d
 
 from emofactor.speech.cutting import OVERLAP
 from emofactor.speech.detector import LIKELY, detect
@@ -45,11 +44,11 @@ def loudness(levels: Array) -> float:
 
 def _marks_in_window(segmentation: Segmentation, levels: Array) -> Array:
     nearest = np.searchsorted(segmentation.centres[:-1], np.arange(len(levels)) * HOP)
-    classes = uniform_filter1d(segmentation.classes[nearest], SMOOTHING, axis=0)
+    classes = _smoothed(segmentation.classes[nearest])
     speaking = classes[:, 0] < LIKELY
     best = classes[:, 1:].argmax(axis=1) + 1
     if speaking.any():  # a pause goes to the nearer speech
-        best = best[distance_transform_edt(~speaking, return_distances=False, return_indices=True)[0]]
+        best = best[_nearest_flagged(speaking)]
     active = SPEAKERS[best] > 0  # (frame, speaker)
     marks = np.where(active.sum(axis=1) > 1, OVERLAP, FIRST_SPEAKER + active.argmax(axis=1))
 
@@ -64,3 +63,18 @@ def _marks_in_window(segmentation: Segmentation, levels: Array) -> Array:
         elif frames_alone[pair].min() < MIN_ALONE and end - start > MAX_INTERJECTION * frames_alone[pair].max():
             marks[start:end] = FIRST_SPEAKER + pair[frames_alone[pair].argmax()]
     return marks
+
+
+def _smoothed(rows: Array) -> Array:
+    """A moving average, mirrored at the ends. Importing scipy's would take a tenth of the time of a short `predict`."""
+    reach = SMOOTHING // 2
+    padded = np.pad(rows, [(reach + 1, reach), (0, 0)], "symmetric")
+    sums = padded.cumsum(axis=0, dtype=np.float64)
+    return (sums[SMOOTHING:] - sums[:-SMOOTHING]) / SMOOTHING
+
+
+def _nearest_flagged(flags: Array) -> Array:
+    """For each frame, the nearest one that is flagged; of two, the earlier."""
+    flagged = np.flatnonzero(flags)
+    halfway = (flagged[:-1] + flagged[1:]) / 2
+    return flagged[np.searchsorted(halfway, np.arange(len(flags)))]
