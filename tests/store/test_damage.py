@@ -138,7 +138,7 @@ def test_an_edit_is_used_with_a_warning(vectors, caplog, in_place):
             file["vectors"] = 3 * file.pop("vectors")[()]
     assert_array_equal(Rows.of(vectors, None).table("vectors"), np.full((4, 500), 3))
     assert_array_equal(archive.read(vectors)[1]["vectors"], np.full((4, 500), 3))
-    assert f"{vectors} was edited" in caplog.text
+    assert caplog.text.count(f"{vectors} was edited") == 1
 
 
 def test_an_edit_cannot_bring_nan_in(vectors):

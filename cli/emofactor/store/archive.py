@@ -253,6 +253,11 @@ def _refuse_damage(path: Path, file: h5py.File, header: Header, checksum: str) -
         )
     if is_sealed(path, file):
         raise damaged(path)
+    _warn_of_edit(path, file_state(path))
+
+
+@lru_cache(maxsize=4096)  # once, however often the file is read
+def _warn_of_edit(path: Path, state: str) -> None:
     log.warning("%s was edited by another program, so it cannot be checked for damage", path)
 
 
