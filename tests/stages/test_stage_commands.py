@@ -56,6 +56,11 @@ def test_the_manuals_recipe_learns_the_emotions_of_an_unseen_speaker(made, study
     assert package.load_model(made / "model.h5").emotions == list(scores["classes"])
 
 
+def test_a_model_states_the_sizes_that_it_was_trained_with(made):
+    (stated,) = archive.read_header(made / "model.h5").settings["representations"]
+    assert (stated["ubm"]["mixtures"], stated["total_variability"]["rank"]) == (32, 10)
+
+
 @pytest.mark.parametrize(
     ("prepare", "command", "named"),
     [

@@ -41,6 +41,12 @@ class Trained:
         except (TypeError, ValueError) as error:
             raise UserError(f"{path} cannot be used: {error}") from error
 
+    @property
+    def ubm_settings(self) -> Settings:
+        """How its UBM was trained, as far as the archive tells."""
+        stated = self.header.settings.get("settings" if self.header.kind == "ubm" else "ubm_settings", {})
+        return stated | {"mixtures": len(self.fitted.ubm.weights)}
+
     def frames(self, source: Path, keys: list[str] | None) -> Rows:
         rows = Rows.of(source, keys, "features")
         same_features(self.path, self.header.settings, source, rows.settings)

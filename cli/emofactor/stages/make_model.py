@@ -42,14 +42,16 @@ def run(context: Context, *sources: Path, about: Settings) -> Product:
         raise UserError(f"{first} and {rater} differ in their vectors or their settings")
     models = [path for path, header in headers.items() if header.kind in WITH_UBM]
     tree: Tree = {}
+    learnt = {}
     for norm, path in backends.items():
         vectors = headers[path].settings.get("vectors", [{}])
         if not all(part.get(FEATURES) and FrontEnd.of(part[FEATURES]).from_audio for part in vectors):
             raise UserError(f"{path} was trained on vectors that emofactor cannot make from audio")
         classifier = archive.read(path)[1]
         calibration: Tree = archive.read(calibrations[norm])[1] if norm in calibrations else {"scale": 1.0}
+        learnt[path] = [_model_behind(part, models, path) for part in vectors]
         tree[norm] = {
-            "representations": {str(i): _learnt(part, models, path) for i, part in enumerate(vectors)},
+            "representations": {str(i): own.fitted.tree() if own else {} for i, own in enumerate(learnt[path])},
             "classifier": classifier,
             "scale": calibration["scale"],
         }
@@ -58,7 +60,7 @@ def run(context: Context, *sources: Path, about: Settings) -> Product:
             tree[norm]["factors"] = calibration["factors"]
     about |= {name: settings[name] for name in ("classifier", "neutral", "conditions", "seed")}
     about["features"] = [part[FEATURES] for part in settings["vectors"]]
-    about["representations"] = [part.get("representation", DIRECT) for part in settings["vectors"]]
+    about["representations"] = list(map(_as_trained, settings["vectors"], learnt[first]))
     return Product(f"the {about['system']} model", about, tree)
 
 
@@ -76,18 +78,29 @@ def _by_norm(headers: dict[Path, archive.Header], kind: str) -> dict[str, Path]:
     return found
 
 
-def _learnt(vectors: Settings, models: list[Path], backend: Path) -> Tree:
-    """The arrays of the model that these vectors were made with, found by its digest."""
+def _as_trained(vectors: Settings, model: Trained | None) -> Settings:
+    """Their representation. The options of train-ubm and train-tv may have differed from its entry in the settings."""
+    representation = vectors.get("representation", DIRECT)
+    if not model or "total_variability" not in representation:
+        return representation
+    return representation | {
+        "ubm": representation["ubm"] | model.ubm_settings,
+        "total_variability": representation["total_variability"] | model.header.settings.get("settings", {}),
+    }
+
+
+def _model_behind(vectors: Settings, models: list[Path], backend: Path) -> Trained | None:
+    """The model that these vectors were made with, found by its digest."""
     representation = Representation.of(vectors.get("representation", DIRECT))
     if not representation.learns:
-        return {}
+        return None
     for path in models:
         with archive.opened(path) as file:
             fits = all(name in file for name in representation.subspaces)
         if not fits:
             continue
-        tree = Trained.read(path, representation.subspaces).fitted.tree()
-        if archive.tree_digest(tree) == vectors["model"]:
-            return tree
+        model = Trained.read(path, representation.subspaces)
+        if archive.tree_digest(model.fitted.tree()) == vectors["model"]:
+            return model
     given = f"; it is not {' or '.join(map(str, models))}" if models else ""
     raise UserError(f"{backend} also needs the {representation.learns} archive that its vectors were made with{given}")

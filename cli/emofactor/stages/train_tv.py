@@ -23,8 +23,9 @@ def run(
     stats = model.stats(source, keys)
     blocks = [subspace_em.Block(len(batch), partial(read_stats, batch)) for batch in stats.batches()]
     tree = subspace_em.train(context, "total_variability", model.fitted.ubm, blocks, settings, seed)
+    about = {"settings": settings.model_dump(), "ubm_settings": model.ubm_settings, "seed": seed}
     return Product(
         f"total variability of {len(stats)} recordings",
-        model.features_of(stats) | {"settings": settings.model_dump(), "seed": seed},
+        model.features_of(stats) | about,
         tree | {"trained_on": audio_of(stats, model.trained_on)},
     )
