@@ -121,7 +121,8 @@ def _without_labels(model: Model, recordings: list[Utterance], nj: int) -> Adapt
     scores = pool.scores
     if len(scores) < MIN_POOL:
         raise UserError(
-            f"there is too little speech to adapt without labels: {len(scores)} segments, and the least is {MIN_POOL}"
+            f"no recording has a label, and there is too little speech to adapt without labels: {len(scores)} segments,"
+            f" and the least is {MIN_POOL}. Fill in the 'emotion' column of a table, or give more recordings"
         )
     if "" in names:
         variety = Model(model_file("general", packaged=True)).system.variety
