@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 
 from emofactor import UserError
 from emofactor.store import archive
-from emofactor.store.checked_tables import checked_tables, with_checksums
+from emofactor.store.checked_tables import checked_tables, checksums_of
 from emofactor.store.rows import Rows, content
 from helpers import STORED, here
 
@@ -18,9 +18,12 @@ def write(path, seed=0):
     """Blocks of three utterances, whose frames begin and end anywhere in the file's chunks."""
     rng = np.random.default_rng(seed)
     frames = [rng.standard_normal((rng.integers(1, 40), 5), np.float32) for _ in KEYS]
-    threes = [frames[start : start + 3] for start in range(0, len(KEYS), 3)]
-    blocks = [with_checksums({"frames": np.concatenate(three)}, list(map(len, three))) for three in threes]
-    index = {"utterances": KEYS, "offsets": np.cumsum([0, *map(len, frames)])}
+    blocks = [{"frames": np.concatenate(frames[start : start + 3])} for start in range(0, len(KEYS), 3)]
+    index = {
+        "utterances": KEYS,
+        "offsets": np.cumsum([0, *map(len, frames)]),
+        "frames_checksums": checksums_of(np.concatenate(frames), map(len, frames)),
+    }
     archive.write(path, archive.Header("features"), index, blocks)
     return frames
 

@@ -8,7 +8,7 @@ from emofactor.models.stats import Stats
 from emofactor.stages.context import Context, Product
 from emofactor.stages.inputs import Trained, digest_of
 from emofactor.stages.job import Job
-from emofactor.store.checked_tables import with_checksums
+from emofactor.store.checked_tables import SUFFIX, checksums_of
 from emofactor.store.rows import Rows
 from emofactor.util.arrays import Settings, Tree
 
@@ -27,4 +27,5 @@ def run(context: Context, ubm_path: Path, features: Path, keys: list[str] | None
 
 
 def _of_block(ubm: Gmm, block: Rows) -> Tree:
-    return with_checksums(vars(Stats.of(ubm, block.frames())), counts=[1] * len(block))
+    tables = vars(Stats.of(ubm, block.frames()))
+    return tables | {name + SUFFIX: checksums_of(table, counts=[1] * len(block)) for name, table in tables.items()}

@@ -14,30 +14,32 @@ from emofactor.features import FrontEnd
 from emofactor.stages.context import Context, Product
 from emofactor.stages.inputs import FEATURES
 from emofactor.stages.job import Job
-from emofactor.store.checked_tables import with_checksums
+from emofactor.store.checked_tables import SUFFIX, checksums_of
 from emofactor.util.arrays import Array, Settings, Tree
 from emofactor.util.cache import Cache
 from emofactor.util.errors import UserError, raise_all
 from emofactor.util.workers import in_parts
 
-UNSCANNED_BATCH = 16
+UNSCANNED_BATCH = 24
 HELD_SECONDS = 20
 
 
 @dataclass
 class Batch:
     utterances: list[Utterance] = field(default_factory=list)  # scanned
-    tables: Tree = field(default_factory=dict)  # all of their frames, or a vector for each; with checksums
+    rows: Array = field(default_factory=lambda: np.empty(0))  # all of their frames, or a vector for each
     counts: list[int] = field(default_factory=list)  # of each one's rows
+    checksums: list[int] = field(default_factory=list)
     warnings: dict[str, list[str]] = field(default_factory=dict)  # by path
     problems: list[str] = field(default_factory=list)
 
-    def fill(self, features: list[Array], framed: bool) -> "Batch":
+    def fill(self, features: list[Array]) -> "Batch":
         """In the worker, because the one process that writes is the bottleneck."""
         tables = [np.atleast_2d(own) for own in features]
         self.counts = [len(table) for table in tables]
         if tables:
-            self.tables = with_checksums({"frames" if framed else "vectors": np.concatenate(tables)}, self.counts)
+            self.rows = np.concatenate(tables, dtype=np.float32)
+            self.checksums = checksums_of(self.rows, self.counts).tolist()
         return self
 
 
@@ -75,13 +77,17 @@ def run(context: Context, front_end: FrontEnd, utterances: Selection, seed: int,
 
 
 def _blocks(batches: Iterator[Batch], framed: bool) -> Iterator[Tree]:
+    name = "frames" if framed else "vectors"
     scanned = []
     counts = [0]
+    checksums = []
     for batch in batches:
-        yield batch.tables
+        yield {name: batch.rows}
         scanned += batch.utterances
         counts += batch.counts
+        checksums += batch.checksums
     yield {
+        name + SUFFIX: np.array(checksums, np.uint64),
         "seconds": np.array([u.seconds for u in scanned]),
         "audio": np.array([audio_number(u.digest) for u in scanned], np.uint64),
     }
@@ -90,7 +96,7 @@ def _blocks(batches: Iterator[Batch], framed: bool) -> Iterator[Tree]:
 
 
 def _extract(front_end: FrontEnd, seed: int, cache: Cache | None, utterances: list[Utterance]) -> Batch:
-    return Batch(utterances).fill(front_end.of_utterances(utterances, seed, cache or Cache()), front_end.framed)
+    return Batch(utterances).fill(front_end.of_utterances(utterances, seed, cache or Cache()))
 
 
 def _scan_and_extract(front_end: FrontEnd, seed: int, utterances: Sequence[Utterance]) -> Batch:
@@ -112,7 +118,7 @@ def _scan_and_extract(front_end: FrontEnd, seed: int, utterances: Sequence[Utter
         if not batch.problems:
             features += front_end.of_utterances(held, seed, cache)
         batch.utterances += held
-    return batch.fill(features, front_end.framed)
+    return batch.fill(features)
 
 
 def _checked(batches: Iterator[Batch]) -> Iterator[Batch]:

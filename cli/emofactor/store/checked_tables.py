@@ -16,19 +16,14 @@ from xxhash import xxh3_64_intdigest
 
 from emofactor.store import archive, hdf5
 from emofactor.store.digests import tree_digest
-from emofactor.util.arrays import Array, Tree
+from emofactor.util.arrays import Array
 from emofactor.util.fingerprint import file_state, fingerprint
 
 SUFFIX = "_checksums"
 
 
-def with_checksums(tables: Tree, counts: list[int]) -> Tree:
-    """A block for `archive.write`. `counts` says how many rows each utterance has."""
-    tables = {name: np.ascontiguousarray(table, np.float32) for name, table in tables.items()}
-    return tables | {name + SUFFIX: _checksums(table, counts) for name, table in tables.items()}
-
-
-def _checksums(table: Array, counts: Iterable[int]) -> Array:
+def checksums_of(table: Array, counts: Iterable[int]) -> Array:
+    """Of a float32 table, in which the utterances have so many rows each. Store them under its name with SUFFIX."""
     bounds = pairwise(accumulate(counts, initial=0))
     return np.array([xxh3_64_intdigest(table[start:end].data) for start, end in bounds], np.uint64)
 
@@ -53,7 +48,7 @@ class CheckedTable:
 
     def check(self, rows: Array, counts: Iterable[int], utterances: list[int]) -> None:
         """Refuse the archive unless these are the rows of the utterances with these numbers."""
-        if (_checksums(rows, counts) != self.checksums[utterances]).any():
+        if (checksums_of(rows, counts) != self.checksums[utterances]).any():
             raise archive.damaged(self.path)
 
     def _within_chunks(self, runs: Iterable[slice]) -> Iterator[tuple[int, int]]:
