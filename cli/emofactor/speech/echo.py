@@ -53,8 +53,9 @@ def _is_echo(path: Path, back: Path) -> bool:
 
 
 def _path(source: Array, channel: Array) -> Path:
-    by_lag = scipy.signal.correlate(_onsets(channel), _onsets(source), method="fft")
-    delay = int(by_lag[len(source) - 1 :][:MAX_DELAY].argmax())
+    longest = min(MAX_DELAY, len(source)) - 1
+    by_lag = np.correlate(np.pad(_onsets(channel), (0, longest)), _onsets(source), "valid")
+    delay = int(by_lag.argmax())
     source = _delayed(source, delay)
     loud = source >= np.quantile(source, 0.98) * 10 ** (-LOUD_DB / 20)
     gain_db = 20 * np.log10(np.quantile(channel[loud] / source[loud], QUANTILE))
