@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 
 from emofactor.store import archive, hdf5, kaldi
-from emofactor.store.checked_tables import CheckedTable, checked_tables
+from emofactor.store.checked_tables import checked_tables
 from emofactor.store.digests import tree_digest
 from emofactor.util.arrays import Array, Tree
 from emofactor.util.errors import UserError
@@ -34,7 +34,7 @@ class Part:
     shapes: dict[str, tuple[int, ...]]  # of one row of each array
     trained_on: Array
     finite: bool  # it is as emofactor wrote it, so it holds no NaN or infinity
-    checked: dict[str, CheckedTable]  # the arrays that are checked only as they are read
+    checked: frozenset[str]  # the names of the arrays that are checked only as they are read
 
 
 class Place(NamedTuple):
@@ -115,13 +115,13 @@ def _places_of(source: Path, files: tuple[tuple[Path, str], ...]) -> dict[str, P
 def _places_in(path: Path) -> list[Place]:
     header = archive.Header("features")  # what a Kaldi table, or an HDF5 file without our header, counts as
     finite = False
-    checked = {}
+    checked: frozenset[str] = frozenset()
     with nullcontext(kaldi_arrays(path)) if is_kaldi(path) else hdf5.open_hdf5(path) as arrays:
         if isinstance(arrays, h5py.File):
             if "format" in arrays.attrs:
                 header = archive.checked_header(path, arrays)
             if "checksum" in arrays.attrs:
-                checked = checked_tables(path)
+                checked = frozenset(checked_tables(path))
                 finite = content(path)[1] == header.checksum
             tables = {name: hdf5.member(arrays, name) for name in ROW_ARRAYS if name in arrays}
             index = {name: hdf5.values(hdf5.member(arrays, name)) for name in INDEX_ARRAYS if name in arrays}

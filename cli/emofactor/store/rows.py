@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from emofactor.store import archive, hdf5
+from emofactor.store.checked_tables import checked_tables
 from emofactor.store.row_index import (
     FRAMES_PER_SECOND,
     NO_AUDIO,
@@ -146,7 +147,7 @@ class Rows:
 def _read(part: Part, name: str, places: list[Place], target: Array) -> None:
     if is_kaldi(part.path):
         target[:] = np.concatenate([kaldi_arrays(part.path)[name][run] for run in _runs(places)])
-    elif table := part.checked.get(name):
+    elif name in part.checked and (table := checked_tables(part.path).get(name)):
         table.read(_runs(places), target)
         table.check(target, [place.end - place.start for place in places], [place.number for place in places])
     else:
