@@ -12,6 +12,7 @@ from emofactor.data.listing import Rejected
 from emofactor.data.utterance import Utterance
 from emofactor.store.atomic import refuse_existing
 from emofactor.util.errors import raise_all
+from emofactor.util.interrupts import uninterrupted
 
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 model_argument = click.argument("model_path", metavar="MODEL")
@@ -127,9 +128,10 @@ def predict(
             writer as write,
         ):
             for records in by_entry:
-                for record in records:
-                    write(record)
-                tally.add(records)
+                with uninterrupted():  # so that the count is that of the printed rows
+                    for record in records:
+                        write(record)
+                    tally.add(records)
     except KeyboardInterrupt:
         basis = ", with factors from these alone" if adaptive and tally.done else ""
         click.echo(f"interrupted; the first {tally.done} of {len(entries)} recordings are printed{basis}", err=True)
