@@ -131,7 +131,7 @@ class GuardedArchives(Archives):
 
     def _read(self, path: Path) -> tuple[archive.Header, str]:
         try:
-            return rows.content(path, whole=True)
+            return super()._read(path)
         except UserError as error:
             if path.is_relative_to(self.ledger.root / "exp"):
                 raise UserError(f"{error}\n{REMEDY}") from error
