@@ -2,10 +2,9 @@
 
 import os
 import select
-import signal
 import tempfile
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 
@@ -18,6 +17,7 @@ from emofactor.inference.embedding import NoSpeechError
 from emofactor.inference.output import RecordWriter
 from emofactor.inference.stream import Stream
 from emofactor.inference.timeline import Segment
+from emofactor.util.interrupts import CtrlC, noting_ctrl_c
 
 NAME = "-"
 PATH = "/dev/stdin"
@@ -45,11 +45,11 @@ def live_coding() -> pipe.Coding | None:
 def follow(stream: Stream, coding: pipe.Coding, writer: AbstractContextManager[RecordWriter]) -> None:
     """Writes each row when it is complete, and the rest at the end of the input or at Ctrl-C."""
     any_row = False
-    with writer as write, _input() as source:
-        for segment in _segments(stream, coding, source):
+    with writer as write, noting_ctrl_c() as ctrl_c:
+        for segment in _segments(stream, coding, _Input(ctrl_c)):
             write({"path": NAME} | {name: value for name, value in vars(segment).items() if value is not None})
             any_row = True
-    if source.is_interrupted:
+    if ctrl_c.was_pressed:
         raise click.exceptions.Exit(INTERRUPTED)
     if not any_row:
         raise NoSpeechError("the stream: no speech was found in it, only silence, noise, music or other sounds")
@@ -57,32 +57,18 @@ def follow(stream: Stream, coding: pipe.Coding, writer: AbstractContextManager[R
 
 @dataclass
 class _Input:
-    is_interrupted: bool = False
+    """Ctrl-C ends the input, and so never breaks off the scoring of a segment."""
+
+    ctrl_c: CtrlC
     is_over: bool = False
 
     def read(self, count: int) -> bytes:
         """After Ctrl-C, one last read takes what waits in the pipe."""
         while not self.is_over:
-            self.is_over = self.is_interrupted
+            self.is_over = self.ctrl_c.was_pressed
             if select.select([DESCRIPTOR], [], [], POLL_SECONDS)[0]:
                 return os.read(DESCRIPTOR, count)
         return b""
-
-
-@contextmanager
-def _input() -> Iterator[_Input]:
-    """Ctrl-C ends the input, and so never breaks off the scoring of a segment. A second one does."""
-    source = _Input()
-
-    def end(*_: object) -> None:
-        source.is_interrupted = True
-        signal.signal(signal.SIGINT, usual)
-
-    usual = signal.signal(signal.SIGINT, end)
-    try:
-        yield source
-    finally:
-        signal.signal(signal.SIGINT, usual)
 
 
 def _segments(stream: Stream, coding: pipe.Coding, source: _Input) -> Iterator[Segment]:
